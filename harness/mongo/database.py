@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import groupby
 from typing import Any
 from urllib.parse import unquote
 
@@ -29,6 +30,7 @@ OWN_FIELDS_LEFT_OUT = {"_id": 0, "run_id": 0, "n": 0, "void": 0}
 _DEFAULT_DATABASE = "physical_atari"
 _TIMEOUTS = {"serverSelectionTimeoutMS": 2000, "connectTimeoutMS": 2000, "socketTimeoutMS": 20_000}
 _NOT_ALLOWED_CODES = (13, 18, 8000)  # Unauthorized, AuthenticationFailed, and Atlas's for both.
+_DETAILS = re.compile(r" \(configured timeouts|, Timeout: ")
 
 
 class MongoError(UserError):
@@ -51,7 +53,8 @@ class Database:
     def find_runs(self, query: Facts) -> list[Document]:
         """Each with `live`, which says whether some process is writing it now."""
         now = self._database.command("hello")["localTime"]  # Other machines' clocks may differ.
-        runs = list(self.runs.find(query, {"settings.rig_description": 0, "settings.body": 0}))
+        ours = {**query, "settings.format_version": {"$exists": True}}  # Sacred has `runs` too.
+        runs = list(self.runs.find(ours, {"settings.rig_description": 0, "settings.body": 0}))
         for run in runs:
             run["live"] = bool(run.get("writer")) and now - run["seen_at"] < LEASE
         return sorted(runs, key=lambda run: run["settings"]["name"])
@@ -59,11 +62,15 @@ class Database:
     def named(self, name: str) -> list[Document]:
         """The run of this name or ID, or else the runs of the sweep of this name."""
         found = self.find_runs({"$or": [{"_id": name}, {"settings.name": name}]})
-        if len(found) > 1:
-            choices = "".join(f"\n  {r['_id']}  started {r['settings']['started']}" for r in found)
-            raise UserError(f"{self.server} has several runs called {name}. Give an ID:{choices}")
         within = {"settings.name": {"$regex": f"^{re.escape(name)}/"}, "settings.parent": None}
-        return found or self.find_runs(within)
+        found = found or self.find_runs(within)
+        for shared, namesakes in groupby(found, lambda run: run["settings"]["name"]):
+            choices = [f"\n  {r['_id']}  started {r['settings']['started']}" for r in namesakes]
+            if len(choices) > 1:
+                raise UserError(
+                    f"{self.server} has several runs called {shared}. Give an ID:{''.join(choices)}"
+                )
+        return found
 
     def settings_of(self, run_id: str) -> Document:
         settings: Document = (self.runs.find_one(run_id) or {})["settings"]
@@ -112,15 +119,21 @@ def connect(uri: str) -> Iterator[Database]:
     try:
         with warnings.catch_warnings(action="error", category=UserWarning):
             client: MongoClient[Document] = MongoClient(uri, **timeouts)
-    except (InvalidURI, ValueError, UserWarning):
+    except (InvalidURI, ValueError):
         raise MongoError(f"{MALFORMED} Check its options too.") from None
+    except UserWarning:  # Its words could quote a secret option.
+        raise MongoError(
+            f"The URI of {server} has an option, after its ?, that pymongo does not know, cannot "
+            "read or needs another package for."
+        ) from None
     except (PyMongoError, OSError) as error:
         raise MongoError(f"{server} cannot be used: {_without_password(error, uri)}") from None
     try:
         with client:
             yield Database(client, server)
-    except ConnectionFailure:
-        raise MongoError(f"{server} cannot be reached.") from None
+    except ConnectionFailure as error:
+        reason = _DETAILS.split(_without_password(error, uri))[0]
+        raise MongoError(f"{server} cannot be reached ({reason}).") from None
     except (PyMongoError, BSONError, OverflowError) as error:
         if isinstance(error, OperationFailure) and error.code in _NOT_ALLOWED_CODES:
             reason = str((error.details or {}).get("errmsg")).partition("{")[0].strip(" .")

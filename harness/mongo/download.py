@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path, PurePosixPath
 
@@ -86,7 +87,7 @@ def _is_for(path: Path, run_id: str) -> bool:
 def _download_files(database: Database, run_id: str, folder: RunFolder, depth: Depth) -> None:
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
-            _download_checkpoint(database, run_id, folder)
+            _download_checkpoint(database, run_id, folder, depth)
             break
         except (NoFile, CorruptGridFile):  # A run in progress has replaced it meanwhile.
             if not attempts_left:
@@ -106,13 +107,16 @@ def _download_files(database: Database, run_id: str, folder: RunFolder, depth: D
             path.unlink()
 
 
-def _download_checkpoint(database: Database, run_id: str, folder: RunFolder) -> None:
+def _download_checkpoint(database: Database, run_id: str, folder: RunFolder, depth: Depth) -> None:
     if (stored := database.checkpoint_of(run_id)) is None:
         return
-    if folder.checkpoint.exists():
-        with folder.checkpoint.open("rb") as file:
-            if age_of(read_notes(file)) >= stored["age"]:
-                return
+    with suppress(FileNotFoundError, UserError), folder.checkpoint.open("rb") as file:
+        if age_of(read_notes(file)) >= stored["age"]:
+            if depth == Depth.REPLAY:  # Only then is checking it worth importing torch.
+                from harness.store.checkpoint import load_checkpoint
+
+                load_checkpoint(folder.checkpoint)
+            return
     _download_file(database, stored["file"], folder.checkpoint)
 
 

@@ -147,6 +147,7 @@ def push_runs(
         database.create_indexes()
         for folder in folders:
             try:
+                _check_whole(folder, database, replacing=replace)
                 if replace:
                     _forget(database, folder.read_settings()["id"])
                 upload = Upload(database, folder)
@@ -160,6 +161,18 @@ def push_runs(
                 added = {"records": upload.records_added, "files": upload.files_added}
                 pushed.append({"run": str(folder.path), **added})
     return pushed, refused
+
+
+def _check_whole(folder: RunFolder, database: Database, *, replacing: bool) -> None:
+    """A push deletes what it replaces, which may be the only good copy."""
+    from harness.store.checkpoint import load_checkpoint  # The follower has no need of torch.
+
+    if folder.checkpoint.exists():
+        load_checkpoint(folder.checkpoint)
+    elif replacing and database.checkpoint_of(folder.read_settings()["id"]):
+        raise UserError(f"It has no checkpoint, and the copy in {database.server} has one.")
+    if replacing:
+        read_from(folder.journal, 0)
 
 
 def _forget(database: Database, run_id: str) -> None:

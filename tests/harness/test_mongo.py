@@ -1,5 +1,6 @@
 """Against a real mongod."""
 
+import re
 import shutil
 import signal
 import subprocess
@@ -116,7 +117,7 @@ def test_a_push_cut_at_any_point_is_completed_by_the_next(database, relay, stopp
 def test_a_run_that_starts_with_mongodb_down_arrives_when_it_is_up(database, relay, stopped):
     relay.bytes_left, follower = 0, Follower(relay.uri)
     with follower.following(stopped):
-        assert "cannot be reached. The run goes on" in eventually(follower.trouble, 60)
+        assert re.search("cannot be reached .* The run goes on", eventually(follower.trouble, 60))
         relay.bytes_left = 1e9
         eventually(lambda: not follower.trouble(), 60)
     assert_stored_exactly(database, stopped)
@@ -233,3 +234,37 @@ def test_runs_lists_and_filters_both_kinds_and_outlives_mongodb(harness, databas
     relay.bytes_left = 0
     assert names(f"--mongo {relay.uri}") == ["both", "here"]
     assert "cannot be reached" in harness.errors
+
+
+@pytest.mark.parametrize("damage", [lambda good: b"", lambda good: good[:-1] + b"!", None])
+def test_a_damaged_copy_never_replaces_the_stored_one_and_pull_mends_it(
+    harness, database, stopped, damage
+):
+    harness("push run")
+    whole = files_of(stopped)
+    stopped.checkpoint.unlink()
+    if damage:
+        stopped.checkpoint.write_bytes(damage(whole[Path(stopped.checkpoint.name)]))
+    assert "was not pushed" in harness.complaint("push run --replace")
+    harness("pull run --out run")
+    assert files_of(stopped) == whole
+
+
+def test_two_sweeps_of_one_name_are_not_pooled(harness, database):
+    for run_id in ("a" * 32, "b" * 32):
+        write_run(Path(run_id[0], "seed0"), 10, id=run_id)
+    harness("push a b")
+    database.runs.update_many({}, {"$set": {"settings.name": "study/seed0"}})
+    assert "several runs called study/seed0" in harness.complaint("report study")
+
+
+def test_another_programs_runs_are_passed_over(harness, database):
+    database.runs.insert_one({"experiment": {"name": "theirs"}, "status": "COMPLETED"})
+    assert harness("runs") == {"runs": [], "mongo_error": None}
+
+
+def test_a_failure_to_connect_names_its_cause(harness, stopped, mongod_port):
+    uri = f"mongodb://127.0.0.1:{mongod_port}/?serverSelectionTimeoutMS=300"
+    assert "SSL handshake failed" in harness.complaint(f"push run --mongo {uri}&tls=true")
+    assert "replica set" in harness.complaint(f"push run --mongo {uri}&replicaSet=none")
+    assert "has an option" in harness.complaint(f"push run --mongo {uri}&colour=red")
