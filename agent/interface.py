@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,33 @@ if TYPE_CHECKING:
 Actions = NDArray[np.int64]
 Share = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(gt=0, le=1)]
+Presets = Mapping[str, Mapping[str, object]]
+
+ON_A_RIG, NOT_ATARI = "rig", "not_atari"
+"""Presets that apply by themselves, as does one named after an Atari game."""
+
+
+@dataclass(frozen=True)
+class View:
+    """What an agent would like of turn-based Atari. By default, what a rig's camera gives."""
+
+    height: int = 210
+    width: int = 160
+    grey: bool = False
+    frame_skip: int = 2
+    brighter_of_two: bool = False
+    """Each pixel is the brighter of the last two console frames', which hides flicker."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One entry of a dictionary observation. A picture is [height, width, channel] bytes."""
+
+    kind: Literal["picture", "category", "bits", "number"]
+    shape: tuple[int, ...]
+    dtype: str
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -25,25 +53,32 @@ class Task:
     """What is known before the first step."""
 
     frame_shape: tuple[int, int, int]
-    """Height, width and the three colours."""
+    """Height, width, and the three colours or one grey. All zero where there are `parts`."""
     actions: tuple[int, ...]
-    """The actions that the agent may return, numbered as in ALE."""
+    """The actions that the agent may return. For Atari they are numbered as in ALE."""
     planned_steps: int
     """About how often `act` will be called, for sizing memory."""
     streams: int = 1
     learning: bool = True
     """False for an evaluation: the agent keeps no experience, and no update falls due."""
+    frames_per_step: float | None = 2
+    """Console frames from one camera frame to the next. None where the game waits its turn."""
+    parts: Mapping[str, Part] = field(default_factory=dict)
+    """For a dictionary observation."""
 
 
 @dataclass(frozen=True)
 class Timestep:
-    """One camera frame of every stream. Each array's first axis is the stream."""
+    """One camera frame, or one turn, of every stream. Each array's first axis is the stream."""
 
     frames: NDArray[np.uint8]
     rewards: NDArray[np.float32]
     """Earned since the previous timestep; zero where `follows` is false."""
     follows: NDArray[np.bool_]
-    """False at the start and after a gap, such as a rig's fault. No return may span a gap."""
+    """False after a gap: a start, a rig's fault, a new episode. No return may span a gap."""
+    terminal: NDArray[np.bool_] | bool = False
+    """The episode has ended here, and was not merely cut short. A rig never says so."""
+    parts: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -64,10 +99,17 @@ class DivergedError(ArithmeticError):
     """Learning has produced a value that is not finite."""
 
 
+class UnsuitableTaskError(ValueError):
+    """The agent cannot play this task with these settings. The message says what would do."""
+
+
 class Hyperparameters(BaseModel):
     """The base of every agent's settings. A misspelt key is an error."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    presets: ClassVar[Presets] = {}
+    """Named changes to the defaults. `ON_A_RIG` must leave the network and its inputs alone."""
 
 
 class Agent(ABC):
@@ -78,16 +120,25 @@ class Agent(ABC):
     """
 
     Settings: ClassVar[type[Hyperparameters]] = Hyperparameters
+    only_atari: ClassVar[bool] = True
+    usual_streams: ClassVar[int] = 1
+    """How many turn-based environments it plays at once, unless it is told otherwise."""
 
     updates_due = 0
     """How many calls of `learn` the experience so far has earned. `act` raises it."""
     updates = 0
     """How many of them have been made. `learn` raises it."""
+    updates_forgone = 0
+    """How many never will be, because their experience has gone stale. `learn` raises it."""
     replay: Replay | None = None
     """The agent's experience, if it keeps any. It is the same object for the agent's whole life."""
 
     def __init__(self, task: Task, settings: Hyperparameters, seed: int) -> None:
         self.task = task
+
+    @classmethod
+    def view(cls, settings: Any) -> View:
+        return View()
 
     @classmethod
     def memory_bytes(cls, task: Task, settings: Any) -> int:

@@ -6,14 +6,24 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+_MANY_STEPS = 1e9
+
+
+def clip_norm(gradients: Sequence[Tensor], most: float) -> None:
+    """Scale them in place, so that together they are no longer than `most`."""
+    norms = torch._foreach_norm(list(gradients), 2, torch.float32)
+    norm = torch.linalg.vector_norm(torch.stack(norms))
+    torch._foreach_mul_(list(gradients), (most / norm).clamp_(max=1))
+
 
 class AdamW:
     """Torch's fused kernel without `torch.optim.Optimizer`, which takes a second to import."""
 
     def __init__(self, network: nn.Module, rate: float, epsilon: float, decay: float) -> None:
-        named = dict(network.named_parameters())
+        named = {name: w for name, w in network.named_parameters() if w.requires_grad}
         self.parameters: list[Tensor] = list(named.values())
         self._rate, self._epsilon, self._decay = rate, epsilon, decay
+        self._betas = (0.9, 0.999)
         self._means = [torch.zeros_like(weight) for weight in self.parameters]
         self._squares = [torch.zeros_like(weight) for weight in self.parameters]
         self._steps = [weight.new_zeros(()) for weight in self.parameters]
@@ -29,7 +39,7 @@ class AdamW:
         # The fused kernel walks memory in order, so each gradient must be laid out as its weight.
         gradients = [
             gradient
-            if gradient.stride() == weight.stride()
+            if gradient.stride() == weight.stride() and gradient.dtype == weight.dtype
             else torch.empty_like(weight).copy_(gradient)
             for weight, gradient in zip(self.parameters, loss_gradients, strict=True)
         ]
@@ -42,13 +52,33 @@ class AdamW:
             self._steps,
             fused=True,
             amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
+            beta1=self._betas[0],
+            beta2=self._betas[1],
             lr=self._rate,
             weight_decay=self._decay,
             eps=self._epsilon,
             maximize=False,
         )
+
+
+class RMSProp(AdamW):
+    """weight -= rate gradient / (root of the moving mean of gradient^2 + epsilon)
+
+    That is Adam with no momentum, once its correction for early steps has died away. Torch has a
+    fused kernel only for Adam.
+    """
+
+    def __init__(self, network: nn.Module, rate: float, smoothing: float, epsilon: float) -> None:
+        super().__init__(network, rate, epsilon, decay=0)
+        self._betas = (0, smoothing)
+        for step in self._steps:
+            step.fill_(_MANY_STEPS)
+        self.tensors = {n: tensor for n, tensor in self.tensors.items() if n.startswith("square.")}
+
+    def step(self, loss_gradients: Sequence[Tensor]) -> None:
+        # Without momentum the means are the gradients, and one buffer is quicker than two.
+        torch._foreach_copy_(self._means, list(loss_gradients))
+        super().step(self._means)
 
 
 class MomentumSGD:

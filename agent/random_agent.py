@@ -12,6 +12,7 @@ class RandomSettings(Hyperparameters):
 
 class RandomAgent(Agent):
     Settings = RandomSettings
+    only_atari = False
 
     def __init__(self, task: Task, settings: RandomSettings, seed: int) -> None:
         super().__init__(task, settings, seed)

@@ -2,7 +2,7 @@
 
 import math
 import mmap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,10 @@ from numpy.typing import DTypeLike, NDArray
 Layout = Mapping[str, tuple[tuple[int, ...], DTypeLike]]
 """The shape and type of each field, for one stream at one time."""
 Fields = dict[str, NDArray[Any]]
+Places = NDArray[np.int64]
+"""Each is a row's number times the number of streams, plus a stream's."""
+Draw = Callable[[int, int, int], Places]
+"""Given the first place, the place after the last, and how many to draw."""
 
 _LINKS: Layout = {"reward": ((), np.float32), "follows": ((), np.bool_)}
 
@@ -31,6 +35,7 @@ class Transitions:
     """k: the horizon, or less where a gap comes first. Nothing can be learned where it is zero."""
     traces: Fields
     """[sample, horizon, ...]: the traced fields at t + 1, t + 2 and so on; void beyond t + k."""
+    places: Places
 
 
 def _row_bytes(shape: tuple[int, ...], dtype: DTypeLike) -> int:
@@ -45,6 +50,12 @@ def _untouched_array(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 class Replay:
     """Each row holds what every stream saw and did at one time, and the reward that led there."""
+
+    stacked: Mapping[str, int] = {}
+    """Fields that are stored once but sampled this many deep, as [sample, time, ...].
+
+    A stack ends at the row sampled. Where it would reach past a gap, the row after that repeats.
+    """
 
     def __init__(self, layout: Layout, capacity_rows: int, streams: int) -> None:
         self.capacity_rows = capacity_rows
@@ -84,15 +95,19 @@ class Replay:
         newest: int,
         horizon: int,
         traced: Sequence[str] = (),
+        draw: Draw | None = None,
     ) -> Transitions:
-        """The `newest` transitions whose whole horizon has passed, and uniform ones to `count`."""
+        """The `newest` transitions whose whole horizon has passed, and drawn ones to `count`."""
+        draw = draw or random.integers
+        rows_behind = max(self.stacked.values(), default=1) - 1
         while True:
             added = self.rows_added
-            oldest = max(self._first_row, added - self.capacity_rows) * self._streams
+            oldest_row = max(self._first_row, added - self.capacity_rows) + rows_behind
+            oldest = oldest_row * self._streams
             end = (added - horizon) * self._streams
             latest = np.maximum(oldest, end - 1 - np.arange(newest))
-            starts = np.concatenate([latest, random.integers(oldest, end, count - newest)])
-            transitions = self._read(*np.divmod(starts, self._streams), horizon, traced)
+            starts = np.concatenate([latest, draw(oldest, end, count - newest)])
+            transitions = self._read(starts, horizon, traced)
             if self.rows_added - added < SPARE_ROWS:  # Or the writer may have overtaken us.
                 return transitions
 
@@ -103,25 +118,40 @@ class Replay:
         }
         rewards = np.zeros((count, horizon), np.float32)
         traces = {name: fields[name][:, None].repeat(horizon, axis=1) for name in traced}
-        return Transitions(fields, fields, rewards, np.full(count, horizon), traces)
+        for name, depth in self.stacked.items():
+            fields[name] = fields[name][:, None].repeat(depth, axis=1)
+        lengths = np.full(count, horizon)
+        return Transitions(fields, fields, rewards, lengths, traces, np.arange(count))
 
-    def _read(
-        self,
-        times: NDArray[np.int64],
-        streams: NDArray[np.int64],
-        horizon: int,
-        traced: Sequence[str],
-    ) -> Transitions:
+    def _read(self, places: Places, horizon: int, traced: Sequence[str]) -> Transitions:
+        times, streams = np.divmod(places, self._streams)
+
         def fields_at(times: NDArray[np.int64]) -> Fields:
             rows = times % self._ring_rows
-            return {name: self._arrays[name][rows, streams] for name in self._layout}
+            return {
+                name: self._stacks(name, times, streams)
+                if name in self.stacked
+                else self._arrays[name][rows, streams]
+                for name in self._layout
+            }
 
         later = ((times[:, None] + 1 + np.arange(horizon)) % self._ring_rows, streams[:, None])
         unbroken = np.logical_and.accumulate(self._arrays["follows"][later], axis=1)
         lengths = unbroken.sum(axis=1)
         rewards = self._arrays["reward"][later] * unbroken
         traces = {name: self._arrays[name][later] for name in traced}
-        return Transitions(fields_at(times), fields_at(times + lengths), rewards, lengths, traces)
+        first, last = fields_at(times), fields_at(times + lengths)
+        return Transitions(first, last, rewards, lengths, traces, places)
+
+    def _stacks(
+        self, name: str, times: NDArray[np.int64], streams: NDArray[np.int64]
+    ) -> NDArray[Any]:
+        back, streams = np.arange(self.stacked[name]), streams[:, None]
+        follows = self._arrays["follows"][(times[:, None] - back) % self._ring_rows, streams]
+        reach = np.logical_and.accumulate(follows, axis=1).sum(axis=1, keepdims=True)
+        rows = (times[:, None] - np.minimum(back[::-1], reach)) % self._ring_rows
+        stacks: NDArray[Any] = self._arrays[name][rows, streams]
+        return stacks
 
     def read_rows(self, start: int, stop: int) -> Fields:
         """A copy of rows `start` to `stop` - 1, numbered from the first that was ever added.

@@ -7,10 +7,51 @@ from torch import Tensor
 def n_step_return(rewards: Tensor, lengths: Tensor, value_last: Tensor, discount: float) -> Tensor:
     """r[t+1] + discount r[t+2] + ... + discount^k v[t+k], where k is `lengths`.
 
-    Rewards beyond k must be zero.
+    Rewards beyond k must be zero. Values may have more axes before the sample's.
     """
     powers = discount ** torch.arange(rewards.shape[1] + 1, device=rewards.device)
     return rewards @ powers[:-1] + powers[lengths] * value_last
+
+
+def generalised_advantages(
+    rewards: Tensor,
+    values: Tensor,
+    follows: Tensor,
+    terminal: Tensor,
+    discount: float,
+    trace: float,
+) -> Tensor:
+    """a[t] = r[t+1] + discount v[t+1] - v[t] + discount trace a[t+1]
+
+    Each argument is [time, stream], and the result is one time shorter. A terminal state is worth
+    nothing, whereas one before any other gap is worth its value. Where t + 1 does not follow, a[t]
+    is zero.
+    """
+    errors = rewards[1:] + discount * values[1:] * ~terminal[1:] - values[:-1]
+    advantages, later = torch.empty_like(errors), torch.zeros_like(errors[0])
+    for t in reversed(range(len(errors))):
+        advantages[t] = later = (errors[t] + discount * trace * later) * follows[t + 1]
+    return advantages
+
+
+def soft_values(z: Tensor, temperature: float) -> Tensor:
+    """sum_a pi(a) (z[a] - temperature log pi(a)), from [sample, quantile, action].
+
+    pi is the softmax, at this temperature, of the quantiles' means.
+    """
+    log_policy = (z.mean(dim=1, keepdim=True) / temperature).log_softmax(dim=2)
+    return (log_policy.exp() * (z - temperature * log_policy)).sum(dim=2)
+
+
+def greedy_values(z: Tensor) -> Tensor:
+    """From [sample, quantile, action], the quantiles of the action whose mean is highest."""
+    return z.take_along_dim(z.mean(dim=1, keepdim=True).argmax(dim=2, keepdim=True), dim=2)[..., 0]
+
+
+def munchausen_term(q_t: Tensor, action_t: Tensor, temperature: float, floor: float) -> Tensor:
+    """max(floor, temperature log pi(a_t)). Munchausen RL adds a share of this to the reward."""
+    log_policy = (q_t / temperature).log_softmax(dim=1)
+    return (temperature * log_policy.gather(1, action_t[:, None])[:, 0]).clamp(min=floor)
 
 
 def action_gap(q_t: Tensor, action_t: Tensor) -> Tensor:

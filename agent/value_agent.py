@@ -1,67 +1,13 @@
-"""What the agents that learn values from replay have in common: their parts, and saving them."""
+"""The base of the agents that choose by their actions' values."""
 
-import math
-from abc import abstractmethod
-from collections.abc import Callable
-from typing import Any, Generic
-
-import numpy as np
-import torch
 from torch import Tensor
 
-from agent.device import Precision, best_device, working_dtype
-from agent.interface import Actions, Agent, DivergedError, Hyperparameters, State, Task
-from agent.networks import Network, TargetNetwork
-from agent.replay import Fields, Layout, Replay
+from agent.interface import Actions
+from agent.network_agent import NetworkAgent
+from agent.networks import Network
 
 
-class ValueAgent(Agent, Generic[Network]):
-    """An online network learns, and a target network that follows it acts."""
-
-    def __init__(
-        self,
-        task: Task,
-        settings: Hyperparameters,
-        seed: int,
-        make_network: Callable[[], Network],
-        precision: Precision,
-    ) -> None:
-        super().__init__(task, settings, seed)
-        self._device = best_device()
-        self._dtype = working_dtype(self._device, precision)
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            self._online = make_network().to(self._device)
-        self._target = TargetNetwork(self._online, self._dtype)
-        if task.learning:
-            self.replay = Replay(*self._replay_shape(task, settings), task.streams)
-        # One generator for each thread.
-        self._exploring, self._sampling = np.random.default_rng(seed).spawn(2)
-        self._actions = np.array(task.actions, np.int64)
-        self._steps = 0
-
-    @staticmethod
-    @abstractmethod
-    def _replay_shape(task: Task, settings: Any) -> tuple[Layout, int]:
-        """What a row holds, and how many rows to keep."""
-
-    @abstractmethod
-    def _can_learn(self) -> bool:
-        """Whether replay holds enough for a batch."""
-
-    @abstractmethod
-    def _optimiser_tensors(self) -> dict[str, Tensor]: ...
-
-    @abstractmethod
-    def _acting_arrays(self) -> Fields:
-        """What `act` carries from step to step, and changes only in place."""
-
-    @classmethod
-    def memory_bytes(cls, task: Task, settings: Hyperparameters) -> int:
-        if not task.learning:
-            return 0
-        return Replay.bytes_when_full(*cls._replay_shape(task, settings), task.streams)
-
+class ValueAgent(NetworkAgent[Network]):
     def _epsilon_greedy(self, values: Tensor, exploration: float) -> Actions:
         """From [stream, action], each stream's place in `task.actions`."""
         choices: Actions = values.cpu().numpy().argmax(axis=1)
@@ -69,49 +15,3 @@ class ValueAgent(Agent, Generic[Network]):
         if explores.any():
             choices[explores] = self._exploring.integers(len(self._actions), size=explores.sum())
         return choices
-
-    def _finish_update(self, loss: Tensor, value: Tensor) -> dict[str, float]:
-        """The only place where an update waits for the device."""
-        figures = {"loss": loss.item(), "value": value.item()}
-        for name, figure in figures.items():
-            if not math.isfinite(figure):
-                raise DivergedError(f"the {name} of update {self.updates + 1} was {figure}")
-        self.updates += 1
-        return figures
-
-    def _live_tensors(self) -> dict[str, Tensor]:
-        """What changes besides the policy and replay, sharing memory with the agent."""
-        return (
-            self._online.state_dict(prefix="online.")
-            | {f"optimiser.{name}": tensor for name, tensor in self._optimiser_tensors().items()}
-            | {name: torch.from_numpy(array) for name, array in self._acting_arrays().items()}
-        )
-
-    def state(self) -> State:
-        weights, tensors = (
-            {name: tensor.to("cpu", copy=True) for name, tensor in live.items()}
-            for live in (self._target.weights, self._live_tensors())
-        )
-        values = {
-            "steps": self._steps,
-            "updates": self.updates,
-            "updates_due": self.updates_due,
-            "exploring": self._exploring.bit_generator.state,
-            "sampling": self._sampling.bit_generator.state,
-        }
-        return State(weights, tensors, values, self.replay.rows_added if self.replay else 0)
-
-    def load_weights(self, weights: dict[str, Tensor]) -> None:
-        self._online.load_state_dict(weights)
-        self._target.follow(1)
-
-    def load_state(self, state: State) -> None:
-        self.load_weights(state.weights)
-        for name, tensor in self._live_tensors().items():
-            tensor.copy_(state.tensors[name])
-        self._steps = state.values["steps"]
-        self.updates = state.values["updates"]
-        # Without its replay, an agent has nothing from which to make up for missed updates.
-        self.updates_due = state.values["updates_due"] if self._can_learn() else self.updates
-        self._exploring.bit_generator.state = state.values["exploring"]
-        self._sampling.bit_generator.state = state.values["sampling"]

@@ -2,13 +2,26 @@
 
 import numpy as np
 
+from agent.btr.agent import BTR
+from agent.dqn.agent import DQN
 from agent.interface import Task, Timestep
 from agent.nimble.agent import Nimble
+from agent.ppo.agent import PPO
 from agent.random_agent import RandomAgent
 from agent.reactive.agent import Reactive
 
 ACTIONS = (0, 3, 4)
+_PICTURE = {"picture_height": 16, "picture_width": 16, "crop_top": 0, "crop_bottom": 0}
+_REPLAY = {"first_update_decision": 20, "batch_size": 4, "exploration_decisions": 0}
 SMALL = {
+    DQN: _PICTURE | _REPLAY | {"held_out_states": 0, "decisions_per_update": 3},
+    BTR: _PICTURE
+    | _REPLAY
+    | {"impala_width": 0.25, "hidden_units": 8, "pooled_size": 1, "decisions_per_update": 3}
+    | {"target_updates": 5, "diagnosis_samples": 4},
+    PPO: _PICTURE
+    | {"hidden_units": 8, "memory_units": 4, "rollout_decisions": 12, "sequence_decisions": 3}
+    | {"epochs": 2, "minibatches": 2},
     Nimble: {"picture_size": 32, "first_filters": 4, "hidden_units": 32, "batch_size": 16},
     Reactive: {"observation_size": 16, "first_filters": 4},
     RandomAgent: {},
@@ -29,7 +42,7 @@ def step(agent, frame, reward=0, follows=True):
             np.full(streams, follows),
         )
     )
-    while agent.updates < agent.updates_due:
+    while agent.updates + agent.updates_forgone < agent.updates_due:
         agent.learn()
     return actions.tolist()
 

@@ -3,17 +3,20 @@
 import pytest
 import torch
 
+from agent.btr.agent import BTR
 from agent.captured import Captured
+from agent.dqn.agent import DQN
 from agent.nimble.agent import Nimble
+from agent.ppo.agent import PPO
 from agent.reactive.agent import Reactive
 from tests.agent.playing import play, small
 
-pytestmark = pytest.mark.parametrize("kind", [Nimble, Reactive])
+pytestmark = pytest.mark.parametrize("kind", [Nimble, Reactive, DQN, BTR, PPO])
 
 
 def test_what_is_captured_stays_on_the_device_and_reads_nothing_back(kind, monkeypatch):
     # The meta device has no values, so any read from it is an error.
-    monkeypatch.setattr("agent.value_agent.best_device", lambda: torch.device("meta"))
+    monkeypatch.setattr("agent.network_agent.best_device", lambda: torch.device("meta"))
     results = []
     call = Captured.__call__
     monkeypatch.setattr(
@@ -26,10 +29,11 @@ def test_what_is_captured_stays_on_the_device_and_reads_nothing_back(kind, monke
 
 def test_what_is_captured_compiles_whole_during_warm_up_and_learns_the_same(kind):
     eager, compiled = (small(kind, precision="float32") for _ in range(2))
+    backend = "eager" if kind is BTR else "aot_eager"  # Impala's backward takes long to trace.
     for part in vars(compiled).values():
         if isinstance(part, Captured):
             part._function = torch.compile(
-                part._function, fullgraph=True, dynamic=False, backend="aot_eager"
+                part._function, fullgraph=True, dynamic=False, backend=backend
             )
     compiled.warm_up()
     with torch.compiler.set_stance("fail_on_recompile"):

@@ -7,13 +7,16 @@ import numpy as np
 import pytest
 import torch
 
+from agent.btr.agent import BTR
+from agent.dqn.agent import DQN
 from agent.interface import DivergedError
 from agent.nimble.agent import Nimble
+from agent.ppo.agent import PPO
 from agent.random_agent import RandomAgent
 from agent.reactive.agent import Reactive
 from tests.agent.playing import ACTIONS, noise, play, small, step
 
-learners = pytest.mark.parametrize("kind", [Nimble, Reactive])
+learners = pytest.mark.parametrize("kind", [Nimble, Reactive, DQN, BTR, PPO])
 
 
 def assert_same(first, second):
@@ -24,7 +27,14 @@ def assert_same(first, second):
 
 @pytest.mark.parametrize(
     ("kind", "changes"),
-    [(Nimble, {"replay_decisions": 40}), (Reactive, {"replay_steps": 40}), (RandomAgent, {})],
+    [
+        (Nimble, {"replay_decisions": 40}),
+        (Reactive, {"replay_steps": 40}),
+        (DQN, {"replay_decisions": 40, "held_out_states": 2}),
+        (BTR, {"replay_decisions": 40, "importance_exponent": 0.5}),
+        (PPO, {}),
+        (RandomAgent, {}),
+    ],
 )
 def test_a_restored_agent_goes_on_exactly_as_the_original(kind, changes):
     original, restored = (small(kind, seed, streams=2, **changes) for seed in (0, 1))
@@ -54,7 +64,10 @@ def test_without_its_replay_an_agent_collects_experience_before_learning_again(k
 @learners
 def test_an_evaluation_plays_the_loaded_policy_and_keeps_nothing(kind):
     torch.manual_seed(0)
-    weights = {name: torch.randn_like(w) for name, w in small(kind).state().weights.items()}
+    weights = {
+        name: torch.randn_like(weight) if weight.is_floating_point() else weight
+        for name, weight in small(kind).state().weights.items()
+    }
     loaded, fresh = small(kind, learning=False), small(kind, learning=False)
     loaded.load_weights(weights)
     loaded.warm_up()
@@ -69,7 +82,7 @@ def test_a_value_that_is_not_finite_stops_learning(kind):
     agent = small(kind)
     play(agent, range(44))
     with pytest.raises(DivergedError):
-        [step(agent, noise(time), np.nan) for time in range(8)]
+        [step(agent, noise(time), np.nan) for time in range(60)]
 
 
 def test_random_uses_every_allowed_action_and_holds_each_for_a_decision():

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from agent.priorities import Priorities
 from agent.replay import SPARE_ROWS, Replay
 
 LAYOUT = {"time": ((), np.int64), "stream": ((), np.int64)}
@@ -66,6 +67,33 @@ def test_no_transition_spans_a_gap_and_other_streams_are_unaffected():
     assert batch.last["time"][broken].tolist() == [8, 4, 4, 4, 4, 3]
     assert batch.rewards[broken][1:4].tolist() == [[0, 0, 0], [4, 0, 0], [3, 4, 0]]
     assert batch.lengths[~broken].tolist() == [3] * 6
+
+
+@pytest.mark.parametrize("added", [10, 30])
+def test_stacks_are_built_from_rows_stored_once_and_never_reach_past_a_gap(added):
+    replay = add(Replay(LAYOUT, 10, 2), range(added), streams=2, gaps={(added - 4, 1)})
+    replay.stacked = {"time": 3}
+    batch = replay.sample(np.random.default_rng(0), 20, newest=20, horizon=1)
+    first, last = (fields["time"] - (added - 10) for fields in (batch.first, batch.last))
+    assert first[:8:2].tolist() == [[6, 7, 8], [6, 6, 7], [6, 6, 6], [3, 4, 5]]
+    assert last[:8:2].tolist() == [[7, 8, 9], [6, 7, 8], [6, 6, 7], [3, 4, 5]]
+    assert first[1:8:2].tolist() == [[6, 7, 8], [5, 6, 7], [4, 5, 6], [3, 4, 5]]
+    assert first[-1].tolist() == [0, 1, 2]  # The oldest that has its whole stack.
+
+
+@pytest.mark.parametrize("capacity", [6, 33, 5000])
+def test_places_are_drawn_by_priority_new_ones_at_the_highest_and_old_ones_never(capacity):
+    priorities, start = Priorities(capacity, np.random.default_rng(0)), 2 * capacity - 2
+    assert sorted(priorities.draw(start, start + 4, 4)) == list(range(start, start + 4))
+    priorities.update(start + np.arange(4), np.array([3, 1, 0.5, 2.5], np.float32))
+    drawn = priorities.draw(start + 1, start + 6, 1000)
+    assert np.bincount(drawn - start).tolist() == [0, 100, 50, 250, 300, 300]
+    weights = priorities.importance_weights(start + np.array([1, 2, 3]), 0.5)
+    assert weights == pytest.approx([0.5**0.5, 1, 0.2**0.5])
+
+    larger = Priorities(3 * capacity, np.random.default_rng(0))
+    larger.load_state(*priorities.state())
+    assert sorted(larger.draw(start + 1, start + 6, 1000)) == sorted(drawn)
 
 
 def test_a_reader_overtaken_by_the_writer_reads_again():

@@ -1,0 +1,1 @@
+"""`btr`: the agent of Beyond the Rainbow."""

@@ -1,0 +1,67 @@
+"""Convolutions that compute in their input's type, and the plain stack of them in DQN's style."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+Layers = Sequence[tuple[int, int, int]]
+"""Each one's filters, kernel size and stride."""
+
+NATURE_LAYERS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+
+
+class Convolution(nn.Conv2d):
+    input_scale = 1.0
+    """Applied to the weights, which are far fewer than the pixels."""
+
+    def kernel(self) -> Tensor:
+        return self.weight if self.input_scale == 1 else self.weight * self.input_scale
+
+    def forward(self, input: Tensor) -> Tensor:
+        assert self.bias is not None
+        kernel, bias = self.kernel().to(input.dtype), self.bias.to(input.dtype)
+        return functional.conv2d(input, kernel, bias, self.stride, self.padding)
+
+
+class PlainEncoder(nn.Module):
+    """From [sample, channel, height, width] bytes to rectified maps.
+
+    A kernel that is larger than its input shrinks to fit, so pictures may be of any size.
+    """
+
+    def __init__(self, shape: tuple[int, int, int], layers: Layers) -> None:
+        super().__init__()
+        channels, height, width = shape
+        self.layers = nn.Sequential()
+        for filters, size, stride in layers:
+            kernel = (min(size, height), min(size, width))
+            convolution = Convolution(channels, filters, kernel, stride)
+            convolution.input_scale = 1 if self.layers else 1 / 255
+            self.layers.extend([convolution, nn.ReLU(inplace=True)])
+            channels = filters
+            height, width = (height - kernel[0]) // stride + 1, (width - kernel[1]) // stride + 1
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.output_shape = (channels, height, width)
+
+    def forward(self, pictures: Tensor, dtype: torch.dtype) -> Tensor:
+        maps: Tensor = self.layers(channels_last(pictures).to(dtype))
+        return maps
+
+
+def channels_last(pictures: Tensor) -> Tensor:
+    """The same bytes, laid out as convolutions are fastest on."""
+    pixels = pictures.permute(0, 2, 3, 1)
+    if pixels.is_cpu and pixels.shape[3] == 4 and not pixels.is_contiguous():
+        # Torch would copy byte by byte. Summing each pixel into one word takes an eighth as long.
+        words = pixels[..., 3].int()
+        for channel in (2, 1, 0):
+            words = pixels[..., channel].add(words, alpha=256)
+        pixels = words.flatten().view(torch.uint8).view(pixels.shape)
+    return pixels.reshape(-1).view(pixels.shape).permute(0, 3, 1, 2)
+
+
+def flattened(maps: Tensor) -> Tensor:
+    """In the order that channels-last maps are in already."""
+    return maps.permute(0, 2, 3, 1).flatten(1)

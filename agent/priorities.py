@@ -1,0 +1,68 @@
+"""Drawing from replay in proportion to priority. Only the learning thread may use this."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agent.replay import Places
+
+_FAN = 32
+"""Of the tree of sums. A wide tree has few levels, and each level costs several NumPy calls."""
+
+
+class Priorities:
+    """A place that has not been given a priority has the highest that any has had."""
+
+    def __init__(self, capacity: int, random: np.random.Generator) -> None:
+        self._capacity, self._random = capacity, random
+        self._levels: list[NDArray[np.float64]] = []
+        """From the leaves up. A row holds the children of one entry in the next level."""
+        entries = capacity
+        while entries > 1 or not self._levels:
+            entries = -(-entries // _FAN)
+            self._levels.append(np.zeros((entries, _FAN)))
+        self._leaves = self._levels[0].reshape(-1)
+        self._start = self._stop = 0
+        self._highest = 1.0
+
+    def draw(self, start: int, stop: int, count: int) -> Places:
+        """One from each of `count` equal shares of the total. `start` and `stop` never fall."""
+        self._set(np.arange(self._start, min(start, self._stop)), 0)
+        self._set(np.arange(max(start, self._stop), stop), self._highest)
+        self._start, self._stop = start, stop
+        samples, nodes = np.arange(count), np.zeros(count, np.int64)
+        left = (samples + self._random.random(count)) * self._levels[-1].sum() / count
+        for level in reversed(self._levels):
+            sizes = level[nodes]
+            ends = sizes.cumsum(axis=1)
+            left = np.minimum(left, np.nextafter(ends[:, -1], 0))  # Rounding may overshoot.
+            children = (ends <= left[:, None]).sum(axis=1)
+            left = np.maximum(0, left - (ends - sizes)[samples, children])
+            nodes = nodes * _FAN + children
+        return start + (nodes - start) % self._capacity
+
+    def update(self, places: Places, priorities: NDArray[np.float32]) -> None:
+        """Of places from the latest draw. Each priority must be more than zero."""
+        self._set(places, priorities)
+        self._highest = max(self._highest, float(priorities.max()))
+
+    def importance_weights(self, places: Places, exponent: float) -> NDArray[np.float32]:
+        """(1 / probability)^exponent, scaled so that the largest among these is 1."""
+        priorities = self._leaves[places % self._capacity]
+        return np.array((priorities.min() / priorities) ** exponent, np.float32)
+
+    def state(self) -> tuple[NDArray[np.float64], int, float]:
+        """The arguments of `load_state`, which suit any capacity that is as large."""
+        held = self._leaves[np.arange(self._start, self._stop) % self._capacity]
+        return held, self._start, self._highest
+
+    def load_state(self, held: NDArray[np.float64], start: int, highest: float) -> None:
+        self._start, self._stop, self._highest = start, start + len(held), highest
+        self._set(np.arange(self._start, self._stop), held)
+
+    def _set(self, places: Places, priorities: NDArray[np.floating] | float) -> None:
+        nodes = places % self._capacity
+        self._leaves[nodes] = priorities
+        # Summed afresh, so that no error builds up and a restored tree is the same to the bit.
+        for level, above in zip(self._levels, self._levels[1:], strict=False):
+            nodes = np.unique(nodes // _FAN)
+            above.reshape(-1)[nodes] = level[nodes].sum(axis=1)

@@ -1,0 +1,150 @@
+"""What `dqn` and `btr` share: epsilon-greedy play into a replay that holds each picture once."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from torch import Tensor
+
+from agent.decisions import Cadence, DecisionSettings, PictureStack
+from agent.interface import Actions, Share, State, Task, Timestep, View
+from agent.networks import Network
+from agent.replay import Fields, Layout, Transitions
+from agent.value_agent import ValueAgent
+from agent.working_copy import WorkingCopy
+
+_AGE = "age_decisions"
+
+
+class QSettings(DecisionSettings):
+    """Decisions are counted over all streams."""
+
+    discount: Share
+    return_decisions: PositiveInt
+    batch_size: PositiveInt
+    learning_rate: PositiveFloat
+    replay_decisions: PositiveInt
+    first_update_decision: PositiveInt
+    decisions_per_update: PositiveInt
+    first_exploration: Share = 1.0
+    last_exploration: Share
+    exploration_decisions: NonNegativeInt
+    evaluation_exploration: Share
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        if self.replay_decisions < self.first_update_decision:
+            raise ValueError("replay_decisions must be at least first_update_decision")
+        return self
+
+    def exploration(self, age_decisions: int, *, learning: bool) -> float:
+        if not learning:
+            return self.evaluation_exploration
+        if age_decisions >= self.exploration_decisions:
+            return self.last_exploration
+        share = age_decisions / self.exploration_decisions
+        return self.first_exploration + share * (self.last_exploration - self.first_exploration)
+
+    def first_update_rows(self, streams: int) -> int:
+        one_transition = self.stacked_frames + self.return_decisions
+        return max(math.ceil(self.first_update_decision / streams), one_transition)
+
+
+OwnSettings = TypeVar("OwnSettings", bound=QSettings)
+
+
+class QLearner(ValueAgent[Network], Generic[Network, OwnSettings]):
+    """The online network acts, as it is after the latest update.
+
+    A policy's age goes with its weights, so one that moves to a rig does not explore anew.
+    """
+
+    _Target = WorkingCopy
+    _target: WorkingCopy[Network]
+
+    only_atari = False
+
+    def __init__(
+        self, task: Task, settings: OwnSettings, seed: int, make_network: Callable[[], Network]
+    ) -> None:
+        super().__init__(task, settings, seed, make_network, settings.precision)
+        self._settings = settings
+        self._cadence, self._stack = Cadence(task, settings), PictureStack(task, settings)
+        self._age_decisions = 0
+        self._unspent_decisions = np.zeros(1, np.int64)
+        if self.replay is not None:
+            self.replay.stacked = {"picture": settings.stacked_frames}
+
+    @classmethod
+    def view(cls, settings: QSettings) -> View:
+        return settings.view()
+
+    @staticmethod
+    def _replay_shape(task: Task, settings: QSettings) -> tuple[Layout, int]:
+        layout: Layout = {
+            "picture": (settings.picture_shape(task), np.uint8),
+            "choice": ((), np.int64),
+            "terminal": ((), np.bool_),
+        }
+        planned = math.ceil(task.planned_steps / settings.steps_per_decision(task))
+        rows = min(settings.replay_decisions // task.streams, planned)
+        return layout, max(rows, settings.first_update_rows(task.streams))
+
+    @abstractmethod
+    def _action_values(self, pictures: NDArray[np.uint8]) -> Tensor:
+        """[stream, action], from stacks of pictures."""
+
+    def act(self, timestep: Timestep) -> Actions:
+        if links := self._cadence.links(timestep):
+            picture = self._stack.see(timestep)
+            values = self._action_values(self._stack.pictures)
+            choices = self._epsilon_greedy(values, self._exploration())
+            self._cadence.held[:] = self._actions[choices]
+            if self.task.learning:
+                self._age_decisions += self.task.streams
+                self._remember({"picture": picture, "choice": choices, **links})
+        elif self.replay is not None:
+            self.replay.prepare_next_row()
+        return self._cadence.held.copy()
+
+    def _exploration(self) -> float:
+        return self._settings.exploration(self._age_decisions, learning=self.task.learning)
+
+    def _remember(self, row: Fields) -> None:
+        assert self.replay is not None
+        self.replay.add(**row)
+        if self._can_learn():
+            decisions = int(self._unspent_decisions[0]) + self.task.streams
+            due, self._unspent_decisions[0] = divmod(decisions, self._settings.decisions_per_update)
+            self.updates_due += due
+
+    def _can_learn(self) -> bool:
+        rows = self._settings.first_update_rows(self.task.streams)
+        return self.replay is not None and len(self.replay) >= rows
+
+    @staticmethod
+    def _arrays_of(batch: Transitions) -> list[NDArray[Any]]:
+        first, last = batch.first, batch.last
+        ahead = batch.rewards, batch.lengths, last["picture"], last["terminal"]
+        return [first["picture"], first["choice"], *ahead]
+
+    def _acting_arrays(self) -> Fields:
+        own: Fields = {
+            "pictures": self._stack.pictures,
+            "unspent_decisions": self._unspent_decisions,
+        }
+        return self._cadence.arrays | own
+
+    def state(self) -> State:
+        state = super().state()
+        return replace(state, weights=state.weights | {_AGE: torch.tensor(self._age_decisions)})
+
+    def load_weights(self, weights: dict[str, Tensor]) -> None:
+        super().load_weights({name: tensor for name, tensor in weights.items() if name != _AGE})
+        self._age_decisions = int(weights[_AGE])

@@ -1,0 +1,30 @@
+"""A network in the type that it is computed in, beside the float32 weights that are learned."""
+
+import copy
+from typing import Generic
+
+import torch
+from torch import Tensor
+
+from agent.networks import Network
+
+
+class WorkingCopy(Generic[Network]):
+    """Stands in for a `TargetNetwork` that would never lag, and moves far less memory.
+
+    Gradients are taken of the copy, so weights are converted once an update rather than once a
+    pass. In float32 there is no copy. A thread that calls it during an update sees a mix of two
+    neighbouring versions.
+    """
+
+    def __init__(self, online: Network, dtype: torch.dtype) -> None:
+        self.working = online if dtype == torch.float32 else copy.deepcopy(online)
+        for weight in self.working.parameters():  # Buffers keep their type.
+            weight.data = weight.to(dtype)
+        self.weights = {name: weight.detach() for name, weight in online.named_parameters()}
+        self.learned: list[Tensor] = [w for w in self.working.parameters() if w.requires_grad]
+        self._working = [weight.detach() for weight in self.working.parameters()]
+
+    def follow(self, rate: float = 1) -> None:
+        assert rate == 1
+        torch._foreach_copy_(self._working, list(self.weights.values()))
