@@ -7,13 +7,19 @@ import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from agent.interface import Agent, Hyperparameters
+from agent.interface import NOT_ATARI, ON_A_RIG, Agent, Hyperparameters
 from devbox.errors import UserError
+from devbox.games import Game
+from harness.plan import Plan
+from harness.store.folder import Facts
 from robotroller.settings import validated
 
 _SHIPPED = {
     "nimble": "agent.nimble.agent:Nimble",
     "reactive": "agent.reactive.agent:Reactive",
+    "dqn": "agent.dqn.agent:DQN",
+    "btr": "agent.btr.agent:BTR",
+    "ppo": "agent.ppo.agent:PPO",
     "random": "agent.random_agent:RandomAgent",
 }
 
@@ -37,20 +43,61 @@ def find_agent(name: str) -> type[Agent]:
     return found
 
 
-def parse_assignments(assignments: Iterable[str]) -> dict[str, object]:
+def parse_assignments(assignments: Iterable[str], option: str = "--set") -> dict[str, object]:
     """KEY=VALUE. A value is text for its setting to interpret, or a JSON list."""
     changes: dict[str, object] = {}
     for assignment in assignments:
         key, equals, value = (part.strip() for part in assignment.partition("="))
         if not (key and equals):
-            raise UserError(f"--set takes KEY=VALUE, not {assignment!r}.")
+            raise UserError(f"{option} takes KEY=VALUE, not {assignment!r}.")
         try:
             changes[key] = json.loads(value) if value.startswith("[") else value
         except json.JSONDecodeError as error:
-            raise UserError(f"--set {key}: {value!r} is not a list such as [1, 2].") from error
+            raise UserError(f"{option} {key}: {value!r} is not a list such as [1, 2].") from error
     return changes
 
 
-def settings_for(agent_class: type[Agent], changes: Mapping[str, object]) -> Hyperparameters:
-    source = f"--set for {agent_class.__name__}"
-    return validated(agent_class.Settings, changes, source)  # type: ignore[type-var]
+def typed(value: object) -> object:
+    """Text as the number, true or false that it spells, if it spells one."""
+    try:
+        return json.loads(value.lower()) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+def settings_for(
+    agent_class: type[Agent],
+    changes: Mapping[str, object],
+    usual: Mapping[str, object] = {},
+    file: str | None = None,
+) -> Hyperparameters:
+    """`changes` come before a preset that they name, and that before the `usual` values.
+
+    `file` says where they were written, if not after --set.
+    """
+    kind, changes = agent_class.Settings, dict(changes)
+    source = f"{file or '--set'} for {agent_class.__name__}"
+    if kind.presets and "preset" in changes:
+        if (name := str(changes.pop("preset"))) not in kind.presets:
+            raise UserError(f"{source} has no preset {name!r}. Give {', '.join(kind.presets)}.")
+        usual = {**usual, **kind.presets[name]}
+    return validated(kind, {**usual, **changes}, source, strict=bool(file))  # type: ignore[type-var]
+
+
+def presets_of(agent_class: type[Agent], plan: Plan) -> list[str]:
+    """Those that the game and the place call for."""
+    names = [plan.game.title if isinstance(plan.game, Game) else NOT_ATARI]
+    if plan.place.training is None:
+        names.append(ON_A_RIG)
+    return [name for name in names if name in agent_class.Settings.presets]
+
+
+def usual_settings(agent_class: type[Agent], plan: Plan, notes: Facts) -> dict[str, object]:
+    """Those of the weights whose `notes` these are, or else the presets'."""
+    presets, made = agent_class.Settings.presets, notes.get("policy")
+    if not made or made["agent"] != plan.agent:
+        return {k: v for name in presets_of(agent_class, plan) for k, v in presets[name].items()}
+    was_trained = (notes.get("learned") or {}).get("rig_kind") == "env"
+    learns_on_rig = plan.place.training is None and plan.purpose != "eval"
+    moved = presets.get(ON_A_RIG, {}) if was_trained and learns_on_rig else {}
+    return {**made["agent_settings"], **moved}

@@ -9,6 +9,7 @@ from harness.commands import keeping, playing, studying
 app = new_app("Run experiments on a Physical Atari rig, a virtual rig or a simulation.")
 
 app.command()(playing.run)
+app.command()(playing.train)
 app.command()(playing.resume)
 app.command("eval")(playing.evaluate)
 app.command()(playing.adapt)

@@ -1,9 +1,11 @@
 """One sitting of a run, new or resumed: a world, an agent, the loop and its records."""
 
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from agent.interface import DivergedError
@@ -14,32 +16,34 @@ from harness.loop import play
 from harness.mongo.following import Follower
 from harness.outcome import DIVERGED, FINISHED, Outcome, signal_name
 from harness.places import public
-from harness.plan import Plan
+from harness.plan import Plan, frames_in
 from harness.preparation import Earlier, Preparation
-from harness.recorder import Recorder
+from harness.recorder import PROGRESS_RIG_SECONDS, Recorder
 from harness.stopping import StopRequest, catching_stop_signals
 from harness.store.checkpoint import weights_sha256
 from harness.store.files import CannotWriteError
-from harness.store.folder import created, new_folder
+from harness.store.folder import Facts, created, new_folder
 from harness.store.journal import append_records
 from harness.store.provenance import code_version
 from harness.store.replay import SavedReplay
 from harness.store.settings import settings_of
+from harness.training.evaluation import Evaluator
+from harness.training.names import folder_word
 from harness.view.live import open_view
 from harness.wording import title
 from harness.worker import Worker
-from harness.worlds.opening import open_world
 from harness.worlds.world import Percept, World
 from robotroller.errors import RigError
 
 _NAMING_KEYS = ("name", "purpose", "game", "agent", "seed", "rig", "rig_kind", "place")
+_TRAINING_PROGRESS_RECORDS = 1000
 
 
 def run_experiment(plan: Plan, mongo_uri: str | None, earlier: Earlier | None = None) -> Outcome:
     preparation = Preparation(plan, earlier)
     with catching_stop_signals() as stop, ExitStack() as afterwards:
         follower = Follower(mongo_uri)
-        with open_world(plan) as world:
+        with preparation.open_world() as world:
             threads = earlier.stored["threads"] if earlier else None
             tune_process(real_time=world.real_time, threads=threads)
             sitting = _Sitting(plan, preparation, world, stop)
@@ -62,6 +66,9 @@ class _Sitting:
     ) -> None:
         self._plan, self._preparation, self._world, self._stop = plan, preparation, world, stop
         self._agent = preparation.new_agent(world)
+        training = plan.place.training
+        is_evaluated = training and training.eval_episodes and self._agent.task.learning
+        self._evaluator = Evaluator(plan, preparation, self._agent) if is_evaluated else None
 
     def play(
         self, earlier: Earlier | None, follower: Follower, afterwards: ExitStack
@@ -121,7 +128,7 @@ class _Sitting:
             self.folder, self._stored = earlier.folder, earlier.stored
         else:
             self._stop.deferred = True
-            name = f"{datetime.now():%Y%m%d-%H%M%S}-{plan.game.rom}-{world.kind}"
+            name = f"{datetime.now():%Y%m%d-%H%M%S}-{folder_word(plan.game)}-{world.kind}"
             path = plan.home.out or new_folder(plan.home.store, name)
             self._stored = settings_of(plan, path, preparation.findings(agent, world))
             self.folder = afterwards.enter_context(created(path, self._stored))
@@ -130,7 +137,9 @@ class _Sitting:
         replay_is_whole = preparation.restore(agent, replay, world)
         afterwards.enter_context(short_garbage_collections())
         self._stop.deferred = True
-        self._recorder = Recorder(self.folder.journal, agent, learner, writer)
+        self._recorder = Recorder(
+            self.folder.journal, agent, learner, writer, progress_seconds=self._progress_seconds()
+        )
         self._checkpointer = Checkpointer(
             self.folder,
             self._stored,
@@ -170,6 +179,9 @@ class _Sitting:
                 film = stack.enter_context(filming(self.folder.path, steps, world, shape))
             events = play(world, self._agent, learner)
             while not (self._stop.signal or self._is_done()):
+                if evaluate := self._evaluation_owed():
+                    recorder.evaluate(evaluate)
+                    continue
                 event = next(events)
                 recorder.add(event)
                 self._checkpointer.save_if_due(plan.keeping.checkpoint_seconds, learner, writer)
@@ -177,7 +189,25 @@ class _Sitting:
                 if film and isinstance(event, Percept):
                     film(event.frame)
 
+    def _evaluation_owed(self) -> Callable[[], Facts | None] | None:
+        if (evaluator := self._evaluator) is None:
+            return None
+        frames, latest = frames_in(self._recorder.tally.rig_seconds), self._recorder.evaluation
+        mark = evaluator.due_mark(frames, latest, is_done=self._has_played_all())
+        return partial(evaluator.evaluate, mark, lambda: self._stop.signal) if mark else None
+
+    def _progress_seconds(self) -> float:
+        """Training goes through game time too fast for a rig's interval."""
+        if self._plan.place.training is None:
+            return PROGRESS_RIG_SECONDS
+        rate = self._world.steps_per_second
+        planned_seconds = self._plan.duration.planned_steps(rate) / rate
+        return max(PROGRESS_RIG_SECONDS, planned_seconds / _TRAINING_PROGRESS_RECORDS)
+
     def _is_done(self) -> bool:
+        return self._has_played_all() and self._evaluation_owed() is None
+
+    def _has_played_all(self) -> bool:
         tally = self._recorder.tally
         return self._plan.duration.share_done(tally.steps, tally.rig_seconds) >= 1
 
@@ -185,7 +215,8 @@ class _Sitting:
         """A word for how the run ended, and what went wrong if anything did."""
         path, kept = self.folder.path, "The last good checkpoint is kept"
         if isinstance(failure, DivergedError):
-            remedy = f"Try a lower learning rate, with `harness run --weights {path}`"
+            command = "train" if self._plan.place.training else "run"
+            remedy = f"Try a lower learning rate, with `harness {command} --weights {path}`"
             return DIVERGED, f"Learning diverged: {failure}. {kept}. {remedy}."
         if isinstance(failure, RigError):
             remedy = f"`harness resume {path}` goes on"

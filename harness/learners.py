@@ -29,7 +29,8 @@ class Learner:
         return [self._figures.get() for _ in range(self._figures.qsize())]
 
     def _update_is_due(self) -> bool:
-        return self._agent.task.learning and self._agent.updates < self._agent.updates_due
+        agent = self._agent
+        return agent.task.learning and agent.updates + agent.updates_forgone < agent.updates_due
 
     def _update(self) -> None:
         self._figures.put(self._agent.learn())

@@ -25,5 +25,5 @@ def play(world: World, agent: Agent, learner: Learner) -> Iterator[Percept | Pau
                 )
             world.send(actions)
             learner.catch_up()
-            percept = replace(percept, action=int(actions[0]))
+            percept = replace(percept, action=actions.copy())
         yield percept

@@ -26,8 +26,8 @@ def check_fits(agent_bytes: int, root: Path = Path("/")) -> None:
         raise UserError(
             f"This run would grow to need {needed / 1e9:.1f} GB of memory, and "
             f"{available / 1e9:.1f} GB is available. Shorten it, free some memory, or keep less "
-            "experience (1 GB holds about --set replay_decisions=30000 for nimble, or "
-            "--set replay_steps=20000 for reactive)."
+            "experience (1 GB holds about --set replay_decisions=30000 for nimble and 140000 for "
+            "dqn or btr, or --set replay_steps=20000 for reactive)."
         )
 
 

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from devbox.errors import UserError
 from devbox.rig_files import rig_path
-from harness.plan import SIM, Place
+from harness.plan import SIM, Place, Training
 from harness.store.folder import Facts
 from robotroller.config import VIRTUAL, default_rig_name
 from robotroller.rig_choice import is_url
@@ -13,6 +13,8 @@ from robotroller.virtual.body import load_body
 
 def find_place(rig: str | None, body: str | None, usual: Place | None = None) -> Place:
     """What is not given is as in `usual`, or else is the default."""
+    if usual and usual.training and rig is None and body is None:
+        return usual
     address = rig or (usual.rig if usual else default_rig_name())
     by_default = not (rig or usual)
     if address in (SIM, VIRTUAL):
@@ -27,7 +29,8 @@ def find_place(rig: str | None, body: str | None, usual: Place | None = None) ->
 
 
 def place_of(stored: Facts) -> Place:
-    return Place(stored["rig_address"], stored["body"])
+    training = Training(**stored["training"]) if stored.get("training") else None
+    return Place(stored["rig_address"], stored["body"], training=training)
 
 
 def public(address: str) -> str:

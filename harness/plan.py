@@ -4,46 +4,75 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from uuid import uuid4
 
 from devbox.errors import UserError
 from devbox.games import Game
 from harness.store.folder import DEFAULT_STORE, Facts
+from harness.training.names import OtherGame
 
 SIM = "sim"
 EVALUATION_MINUTES = 10
 CHECKPOINT_WALL_SECONDS = 50.0
 """This leaves ten seconds to write one in, before a kill would cost more than a minute."""
 
+EVAL_FRAMES, EVAL_EPISODES = 1_000_000, 100
+MOST_STREAMS, MOST_EVAL_EPISODES = 4096, 10_000
+
+_FRAMES_PER_SECOND = 60
 _LONGEST_SECONDS = 10 * 365 * 86_400
 _MOST_STEPS = 30 * _LONGEST_SECONDS
 
 
 @dataclass(frozen=True)
 class Duration:
-    """Exactly one of the two is given."""
+    """Exactly one of them is given."""
 
     rig_seconds: float | None = None
     steps: int | None = None
+    frames: int | None = None
+    """The console's."""
 
     def share_done(self, steps: int, rig_seconds: float) -> float:
+        if self.frames:
+            return frames_in(rig_seconds) / self.frames
         return steps / self.steps if self.steps else rig_seconds / (self.rig_seconds or math.inf)
 
     def planned_steps(self, steps_per_second: float) -> int:
-        return self.steps or math.ceil((self.rig_seconds or 0) * steps_per_second)
+        seconds = self.rig_seconds or (self.frames or 0) / _FRAMES_PER_SECOND
+        return self.steps or math.ceil(seconds * steps_per_second)
+
+
+def frames_in(rig_seconds: float) -> int:
+    return round(rig_seconds * _FRAMES_PER_SECOND)
+
+
+def parse_frames(frames: float, name: str) -> int:
+    """It comes as a float, so that 200e6 can be typed."""
+    if not (1 <= frames <= _FRAMES_PER_SECOND * _LONGEST_SECONDS and frames % 1 == 0):
+        raise UserError(f"{name} must be a whole number from 1 to ten years' worth, not {frames}.")
+    return int(frames)
 
 
 def parse_duration(
-    hours: float | None, minutes: float | None, steps: int | None, prefix: str = "--"
+    hours: float | None,
+    minutes: float | None,
+    steps: int | None,
+    prefix: str = "--",
+    frames: float | None = None,
 ) -> Duration:
-    """`prefix` is what stands before each of the three names, where the user wrote them."""
+    """`prefix` is what stands before each of the names, where the user wrote them."""
     options = {
         f"{prefix}hours": (hours, _LONGEST_SECONDS / 3600),
         f"{prefix}minutes": (minutes, _LONGEST_SECONDS / 60),
         f"{prefix}steps": (steps, _MOST_STEPS),
     }
     given = [(name, value, most) for name, (value, most) in options.items() if value is not None]
+    if frames is not None:
+        if given:
+            raise UserError(f"Give {prefix}frames or {given[0][0]}, not both.")
+        return Duration(frames=parse_frames(frames, f"{prefix}frames"))
     if len(given) != 1:
         raise UserError("Say how long to run with exactly one of {}, {} and {}.".format(*options))
     name, value, most = given[0]
@@ -56,6 +85,19 @@ def parse_duration(
 
 
 @dataclass(frozen=True)
+class Training:
+    """How turn-based environments are played."""
+
+    streams: int | None = None
+    """By default, the agent's usual number."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """For the environment's constructor."""
+    processes: bool = False
+    eval_frames: int = EVAL_FRAMES
+    eval_episodes: int = EVAL_EPISODES
+
+
+@dataclass(frozen=True)
 class Place:
     """Where a run is played."""
 
@@ -64,6 +106,8 @@ class Place:
     body: Facts | None = None
     """All of it, so that a later change to its file cannot change the run."""
     by_default: bool = False
+    training: Training | None = None
+    """For turn-based environments. They need no device, so `rig` is `sim`; there is no body."""
 
 
 @dataclass(frozen=True)
@@ -91,11 +135,11 @@ class Keeping:
 
 @dataclass(frozen=True)
 class Plan:
-    game: Game
+    game: Game | OtherGame
     duration: Duration
     agent: str
     changes: Mapping[str, object]
-    """To the agent's default settings."""
+    """To the agent's default settings, or to those that `weights` were made with."""
     place: Place
     seed: int
     home: Home
@@ -105,3 +149,13 @@ class Plan:
     """A checkpoint or weights file to start from."""
     adaptation: Facts | None = None
     """For `adapt`: the result `before`, and the `duration` of the evaluation that is to follow."""
+
+    def __post_init__(self) -> None:
+        training, title = self.place.training, self.game.title
+        if training is None and not isinstance(self.game, Game):
+            raise UserError(f"A rig plays only Atari games, and {title} is not one.")
+        if training and isinstance(self.game, Game) and (training.options or training.processes):
+            raise UserError(
+                f"{title} runs in ALE's own threads under the standard protocol, so it takes "
+                "neither --env-set nor --processes."
+            )

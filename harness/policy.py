@@ -1,15 +1,16 @@
 """Weights to start from, and what their file says of how they were made."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from devbox.errors import UserError
-from devbox.games import Game, find_game
+from devbox.games import Game
 from harness.store.folder import Facts, RunFolder
 from harness.store.header import read_notes
+from harness.training.names import OtherGame, find_environment
 
 DEFAULT_AGENT = "nimble"
+DEFAULT_TRAINING_AGENT = "ppo"
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,11 @@ class Policy:
         with path.open("rb") as file:
             return cls(path, read_notes(file).get("policy"), run)
 
-    def game(self, given: str | None) -> Game:
+    def game(self, given: str | None) -> Game | OtherGame:
         if given is None and self.made is None:
             unknown = f": {self.path} does not say which it is for" if self.path else ""
             raise UserError(f"Give a --game, such as Pong{unknown}.")
-        return find_game(self.made["game"] if given is None and self.made else str(given))
+        return find_environment(self.made["game"] if given is None and self.made else str(given))
 
-    def agent(self, given: str | None) -> str:
-        return given or (self.made["agent"] if self.made else DEFAULT_AGENT)
-
-    def settings(self, agent: str, changes: Mapping[str, object]) -> dict[str, object]:
-        same_agent = self.made and self.made["agent"] == agent
-        return {**(self.made["agent_settings"] if self.made and same_agent else {}), **changes}
+    def agent(self, given: str | None, default: str = DEFAULT_AGENT) -> str:
+        return given or (self.made["agent"] if self.made else default)

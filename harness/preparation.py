@@ -1,6 +1,8 @@
 """The agent that a plan calls for: new, from weights, or as a checkpoint left it."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,16 +10,19 @@ from typing import Any
 import torch
 
 from agent.device import best_device
-from agent.interface import Agent, DivergedError, Task
-from devbox.console import Console
+from agent.interface import Agent, DivergedError, Task, UnsuitableTaskError
+from devbox.console import FRAMES_PER_SECOND, Console
 from devbox.errors import UserError
-from harness.agents import find_agent, settings_for
+from devbox.games import Game
+from harness.agents import find_agent, presets_of, settings_for, usual_settings
 from harness.memory import check_fits
 from harness.plan import Plan
 from harness.store.checkpoint import Checkpoint, check_finite, load_checkpoint, weights_sha256
 from harness.store.folder import Facts, RunFolder
 from harness.store.header import LEARNED_KEYS
 from harness.store.replay import SavedReplay
+from harness.worlds.opening import open_world
+from harness.worlds.turns import TurnWorld, open_turns
 from harness.worlds.world import World
 
 _MISFITS = (KeyError, RuntimeError, NotImplementedError)
@@ -38,9 +43,9 @@ class Preparation:
     """Whatever can be refused without a rig is refused on construction."""
 
     def __init__(self, plan: Plan, earlier: Earlier | None) -> None:
-        self._plan = plan
+        self._plan, self._restarts = plan, earlier.restarts if earlier else 0
         self._agent_class = find_agent(plan.agent)
-        self._settings = settings_for(self._agent_class, plan.changes)
+        check_game(self._agent_class, plan)
         self.checkpoint: Checkpoint | None = None
         self._start: Checkpoint | None = None
         self._origin: Facts | None = None
@@ -54,12 +59,31 @@ class Preparation:
                     f"{earlier.folder.path} stopped before its first step, and {plan.weights} has "
                     "changed since. Start a new run."
                 )
+        usual = usual_settings(self._agent_class, plan, self._start.notes if self._start else {})
+        self._settings = settings_for(self._agent_class, plan.changes, usual)
+        self.view = self._agent_class.view(self._settings)
+
+    def open_world(self) -> AbstractContextManager[World]:
+        plan = self._plan
+        if plan.place.training is None:
+            return open_world(plan)
+        return open_turns(plan, self.view, streams_of(plan, self._agent_class), self._restarts)
+
+    def agent_for(self, task: Task) -> Agent:
+        with refusing_unsuitable(self._plan):
+            return self._agent_class(task, self._settings, self._plan.seed)
 
     def new_agent(self, world: World) -> Agent:
         plan = self._plan
-        task = task_of(plan, world.steps_per_second)
-        check_fits(self._agent_class.memory_bytes(task, self._settings))
-        agent = self._agent_class(task, self._settings, plan.seed)
+        if isinstance(world, TurnWorld):
+            task = world.task(plan.duration, learning=plan.purpose != "eval")
+        else:
+            task = task_of(plan, world.steps_per_second)
+        if plan.keeping.video and task.parts:
+            raise UserError(f"--video needs a picture, and {plan.game.title} gives something else.")
+        with refusing_unsuitable(plan):
+            check_fits(self._agent_class.memory_bytes(task, self._settings))
+        agent = self.agent_for(task)
         if self._start:
             try:
                 check_finite(self._start.state.weights)
@@ -102,6 +126,7 @@ class Preparation:
         return {
             "actions": agent.task.actions,
             "agent_settings": self._settings.model_dump(mode="json"),
+            "presets": presets_of(self._agent_class, self._plan),
             "weights": self._origin,
             "device": str(best_device()),
             "threads": torch.get_num_threads(),
@@ -112,7 +137,32 @@ class Preparation:
         }
 
 
+def check_game(agent_class: type[Agent], plan: Plan) -> None:
+    if agent_class.only_atari and not isinstance(plan.game, Game):
+        raise UserError(
+            f"{plan.agent} plays only Atari games. For {plan.game.title}, use ppo, dqn or btr, or "
+            "an agent of your own whose only_atari is False."
+        )
+
+
+@contextmanager
+def refusing_unsuitable(plan: Plan) -> Iterator[None]:
+    try:
+        yield
+    except UnsuitableTaskError as error:
+        raise UserError(f"{plan.agent} cannot play {plan.game.title}: {error}.") from error
+
+
+def streams_of(plan: Plan, agent_class: type[Agent]) -> int:
+    """An evaluation for a length of time has one, as on a rig, or few games would end."""
+    if plan.place.training is None or plan.purpose == "eval":
+        return 1
+    return plan.place.training.streams or agent_class.usual_streams
+
+
 def task_of(plan: Plan, steps_per_second: float) -> Task:
+    """On a rig or in `sim`."""
+    assert isinstance(plan.game, Game)
     console = Console(plan.game)
     height, width, colours = console.picture().shape
     return Task(
@@ -120,6 +170,7 @@ def task_of(plan: Plan, steps_per_second: float) -> Task:
         actions=console.minimal_actions,
         planned_steps=plan.duration.planned_steps(steps_per_second),
         learning=plan.purpose != "eval",
+        frames_per_step=FRAMES_PER_SECOND / steps_per_second,
     )
 
 

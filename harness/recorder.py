@@ -9,6 +9,7 @@ from typing import Any
 
 from agent.interface import Agent
 from harness.learners import Learner
+from harness.plan import frames_in
 from harness.store.folder import Facts
 from harness.store.journal import append_records
 from harness.tally import Latencies, Tally
@@ -27,8 +28,15 @@ class Recorder:
         learner: Learner,
         writer: Worker,
         clock: Callable[[], float] = time.monotonic,
+        progress_seconds: float = PROGRESS_RIG_SECONDS,
     ) -> None:
         self.tally = Tally()
+        self.evaluation: Facts | None = None
+        """The latest, in training."""
+        self._evaluating_seconds = 0.0
+        self._progress_seconds = progress_seconds
+        self._scores = (0.0, 0)
+        """The sum and count for turn-based episodes, which can be too many for a record each."""
         self.pause: Paused | None = None
         self.alarms: tuple[Fault, ...] = ()
         self._journal, self._agent, self._learner = journal, agent, learner
@@ -71,6 +79,11 @@ class Recorder:
             results["frames_missed"] = tally.frames_missed
             results["frame_to_command_ms"] = tally.latencies.summary()
             results["paused_seconds"] = round(tally.paused_seconds, 3)
+        if self._agent.task.frames_per_step is None:
+            seconds = self._clock() - self._started - self._evaluating_seconds
+            results["frames"] = frames_in(tally.rig_seconds)
+            results["frames_per_second"] = results["frames"] / seconds
+            results["evaluation"] = self.evaluation
         return results
 
     def add(self, event: Percept | Paused) -> None:
@@ -81,6 +94,14 @@ class Recorder:
             self.pause = event
         else:
             self._add_percept(event)
+
+    def evaluate(self, play: Callable[[], Facts | None]) -> None:
+        """Its time is kept out of the speed of training."""
+        started = self._clock()
+        if evaluation := play():
+            self.record("evaluation", **evaluation)
+            self.evaluation = {key: value for key, value in evaluation.items() if key != "scores"}
+        self._evaluating_seconds += self._clock() - started
 
     def finish(self) -> None:
         """Journal the last stretch, and close the intervals still open."""
@@ -99,6 +120,7 @@ class Recorder:
             "wall_seconds": self._clock() - self._started,
             "progress_rig_seconds": self._progress_rig_seconds,
             "figures": dict(self._figures),
+            "training": [self.evaluation, self._evaluating_seconds, self._scores],
         }
 
     def load_state(self, state: Facts) -> None:
@@ -106,6 +128,8 @@ class Recorder:
         self._started = self._clock() - state["wall_seconds"]
         self._progress_rig_seconds = state["progress_rig_seconds"]
         self._figures = dict(state["figures"])
+        if "training" in state:
+            self.evaluation, self._evaluating_seconds, self._scores = state["training"]
 
     def _add_percept(self, percept: Percept) -> None:
         games = self.tally.games
@@ -113,17 +137,20 @@ class Recorder:
         self.pause = None
         if percept.gap:
             self.record("resumed", **asdict(percept.gap))
-        if self.tally.games > games:
+        if percept.scores:
+            points, count = self._scores
+            self._scores = (points + sum(percept.scores.values()), count + len(percept.scores))
+        elif self.tally.games > games:
             self.record("game", score=self.tally.recent_scores[-1])
         if percept.alarms or self.alarms:
             self._note_alarms(percept.alarms)
         for milliseconds in percept.frame_to_command_ms:
             self._latencies.add(milliseconds)
-        stretch = percept.rig_seconds // PROGRESS_RIG_SECONDS
-        if stretch > self._progress_rig_seconds // PROGRESS_RIG_SECONDS:
+        stretch = percept.rig_seconds // self._progress_seconds
+        if stretch > self._progress_rig_seconds // self._progress_seconds:
             self._record_progress()
             self._progress_rig_seconds, self._latencies = percept.rig_seconds, Latencies()
-            self._figures = {}
+            self._figures, self._scores = {}, (0.0, 0)
 
     def _note_alarms(self, alarms: tuple[Fault, ...]) -> None:
         # By name, since a message's evidence may change while its alarm lasts.
@@ -141,6 +168,9 @@ class Recorder:
                 self._figures[name] = (total + float(value), count + 1)
 
     def _record_progress(self, **marks: bool) -> None:
+        points, games = self._scores
+        if games:
+            self.record("game", score=points / games, count=games, **marks)
         self._gather_figures()
         means = {name: total / count for name, (total, count) in self._figures.items()}
         self.record(

@@ -9,7 +9,7 @@ from harness.catalogue import state_of
 from harness.mongo.following import Follower
 from harness.outcome import FINISHED, Outcome
 from harness.places import find_place
-from harness.plan import SIM, Duration, Plan
+from harness.plan import SIM, Duration, Plan, frames_in
 from harness.store.files import draft_of
 from harness.store.folder import Facts, RunFolder
 from harness.store.journal import Record, latest_totals, mend_journal
@@ -39,9 +39,11 @@ def resume(folder: RunFolder, mongo_uri: str | None, amendments: Amendments) -> 
         plan = _amended(plan_of(_as_last_amended(stored, records), folder.path), amendments)
         is_done = latest and plan.duration.share_done(latest["steps"], latest["rig_seconds"]) >= 1
         if latest and is_done and amendments.duration:
+            seconds = latest["rig_seconds"]
+            count = f"{frames_in(seconds):,} frames, {latest['steps']:,} steps"
             raise UserError(
-                f"The run has played {clock(latest['rig_seconds'])} ({latest['steps']:,} steps) "
-                "already. Give its new length in all, not how much to add."
+                f"The run has played {clock(seconds)} ({count}) already. Give its new length in "
+                "all, not how much to add."
             )
         if latest and ended == FINISHED and not amendments.duration:
             print(f"{folder.path} has finished already.", file=sys.stderr)
@@ -68,7 +70,7 @@ def _as_last_amended(stored: Facts, records: Sequence[Record]) -> Facts:
 def _amended(plan: Plan, amendments: Amendments) -> Plan:
     place, keeping = plan.place, plan.keeping
     if amendments.rig not in (None, place.rig):
-        if place.body or amendments.rig in (SIM, "virtual"):
+        if place.body or place.training or amendments.rig in (SIM, "virtual"):
             raise UserError(
                 "On resuming, --rig only says where the same physical rig is to be found. To go "
                 "on elsewhere, use `harness adapt` or `harness run --weights`."

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from agent.interface import Actions
 from devbox.actions import NOOP
 from harness.worlds.world import Percept
 
@@ -14,7 +15,7 @@ _RECENT_GAMES = 5
 _MOST_MARKS = 8192
 _SAVED_AS_THEY_ARE = (
     *("steps", "rig_seconds", "positive", "negative", "movements", "games"),
-    *("frames_missed", "paused_seconds", "_action", "_mark_seconds"),
+    *("frames_missed", "paused_seconds", "_mark_seconds"),
 )
 
 
@@ -54,9 +55,9 @@ class Tally:
         self.frames_missed = 0
         self.paused_seconds = 0.0
         self.games = 0
-        self.recent_scores: deque[int] = deque(maxlen=_RECENT_GAMES)
+        self.recent_scores: deque[float] = deque(maxlen=_RECENT_GAMES)
         self.latencies = Latencies()
-        self._action = NOOP
+        self._action: Actions | int = NOOP
         self._marks: list[int] = []
         """The total reward at each multiple of `_mark_seconds`, which doubles as they add up."""
         self._mark_seconds = 1
@@ -67,17 +68,19 @@ class Tally:
             self._marks.append(self.positive - self.negative)
             if len(self._marks) > _MOST_MARKS:
                 self._marks, self._mark_seconds = self._marks[::2], 2 * self._mark_seconds
-        self.steps += 1
+        self.steps += len(percept.streams.rewards) if percept.streams else 1
         self.rig_seconds = percept.rig_seconds
         self.positive += percept.positive
         self.negative += percept.negative
-        self.movements += percept.action != self._action
+        self.movements += int(np.count_nonzero(percept.action != self._action))
         self._action = percept.action
         self.frames_missed += percept.frames_missed
         if percept.gap:
             self.paused_seconds += percept.gap.seconds
         for milliseconds in percept.frame_to_command_ms:
             self.latencies.add(milliseconds)
+        self.games += len(percept.scores)
+        self.recent_scores.extend(percept.scores.values())
         status = percept.status
         # A rig shows an ended game's status for many frames.
         if status and status.over and status.episode != self._last_ended_episode:
@@ -98,6 +101,7 @@ class Tally:
 
     def state(self) -> dict[str, Any]:
         return {name.lstrip("_"): getattr(self, name) for name in _SAVED_AS_THEY_ARE} | {
+            "action": np.asarray(self._action).tolist(),
             "recent_scores": list(self.recent_scores),
             "marks": list(self._marks),
             "latencies": self.latencies.counts.tolist(),
@@ -106,6 +110,7 @@ class Tally:
     def load_state(self, state: Mapping[str, Any]) -> None:
         for name in _SAVED_AS_THEY_ARE:
             setattr(self, name, state[name.lstrip("_")])
+        self._action = np.array(state["action"])
         self.recent_scores.extend(state["recent_scores"])
         self._marks = list(state["marks"])
         self.latencies.counts[:] = state["latencies"]

@@ -22,7 +22,8 @@ def filming(
 ) -> Iterator[Callable[[NDArray[np.uint8]], None]]:
     """Matroska, because a file that a kill has cut short still plays."""
     path = folder / (f"video-from-step-{first_step}.mkv" if first_step else "video.mkv")
-    height, width, _ = frame_shape
+    height, width, colours = frame_shape
+    conversion = cv2.COLOR_GRAY2BGR if colours == 1 else cv2.COLOR_RGB2BGR
     codec = cv2.VideoWriter.fourcc(*"mp4v")
     video = cv2.VideoWriter(str(path), codec, world.steps_per_second, (width, height))
     if not video.isOpened():
@@ -33,7 +34,7 @@ def filming(
             if world.real_time:  # A stalled disk costs frames of the video, not of the run.
                 return
             encoder.wait()
-        encoder.submit(lambda: video.write(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR)))
+        encoder.submit(lambda: video.write(cv2.cvtColor(frame, conversion)))
 
     try:
         with Worker("video") as encoder:

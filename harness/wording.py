@@ -9,6 +9,7 @@ KIND_LABELS = {
     "hardware": "hardware",
     "virtual": "virtual rig, not hardware",
     "sim": "simulation, not hardware",
+    "env": "turn-based, not hardware",
 }
 """Shown beside every figure, so that a simulated one is never taken for a physical one."""
 
@@ -23,7 +24,7 @@ def describe(summary: Facts) -> str:
     overall, last_half = summary["reward_per_minute"], summary["reward_per_minute_last_half"]
     played = f"{clock(summary['rig_seconds'])} in {clock(summary['wall_seconds'])} of wall time"
     rows = {
-        "Rig time": f"{played}, {summary['steps']:,} steps",
+        time_name(summary): f"{played}, {summary['steps']:,} steps",
         "Reward/min": f"{rate(overall)} overall, {rate(last_half)} over the last half",
         **common_rows(summary),
     }
@@ -41,15 +42,24 @@ def describe(summary: Facts) -> str:
     return "\n".join([f"{title(summary)}: {ended}", *lines])
 
 
+def time_name(facts: Facts) -> str:
+    return "Game time" if "frames" in facts else "Rig time"
+
+
 def common_rows(facts: Facts) -> dict[str, str]:
     """What both the live view and the final words say."""
     done, due = facts["updates"], facts["updates_due"]
-    scores = " ".join(map(str, facts["recent_scores"]))
+    scores = " ".join(f"{score:.8g}" for score in facts["recent_scores"])
     rows = {
         "Moves/min": f"{facts['movements_per_minute'] or 0:,.0f} of the joystick",
         "Game scores": f"{scores} (of {facts['games']:,} played)" if scores else "no game ended",
         "Updates": f"{done:,} of {due:,} due ({done / due:.1%})" if due else "none due",
     }
+    if "frames" in facts:
+        del rows["Moves/min"]
+        rows["Frames"] = f"{facts['frames']:,}, {facts['frames_per_second']:,.0f} a second"
+        if facts["evaluation"]:
+            rows["Evaluation"] = _evaluation(facts["evaluation"])
     if "frames_missed" in facts:
         missed, latency = facts["frames_missed"], facts["frame_to_command_ms"]
         rows["Frames missed"] = f"{missed:,} ({missed / max(1, missed + facts['steps']):.2%})"
@@ -76,6 +86,13 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [headings, *rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def _evaluation(evaluation: Facts) -> str:
+    error, normalised = evaluation["standard_error"], evaluation["human_normalised"]
+    spread = "" if error is None else f" +/- {error:.2g}"
+    human = "" if normalised is None else f", {normalised:.0%} of human"
+    return f"{evaluation['mean_score']:.6g}{spread}{human}"
 
 
 def _audit(audit: Facts | None) -> str:

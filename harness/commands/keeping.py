@@ -1,6 +1,5 @@
 """The commands that list and move runs: runs, push, pull and export."""
 
-import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,11 +9,11 @@ from typer import Argument, Option
 
 from devbox.command import JsonOption, report
 from devbox.errors import UserError
-from devbox.games import find_game
 from harness.catalogue import find_folder, find_policy, list_runs, not_found
 from harness.commands import options
 from harness.mongo.address import find_mongo, require_mongo, server_of
 from harness.store.folder import DEFAULT_STORE, Facts, RunFolder, runs_under
+from harness.training.names import find_environment
 from harness.wording import clock, counted, rate, table
 
 _HEADINGS = ("Name", "Game", "Agent", "Where", "Seed", "State", "Played", "Reward/min", "Kept in")
@@ -28,7 +27,7 @@ def runs(
     name: Annotated[str | None, Option(help="Only those with this in their name.")] = None,
     game: str | None = None,
     agent: str | None = None,
-    rig: Annotated[str | None, Option(help="A rig's name, hardware, virtual or sim.")] = None,
+    rig: Annotated[str | None, Option(help="A rig's name, hardware, virtual, sim or env.")] = None,
     body: str | None = None,
     seed: int | None = None,
     purpose: Annotated[str | None, Option(help="learn, eval or adapt.")] = None,
@@ -44,13 +43,13 @@ def runs(
 ) -> None:
     """List runs, here and in MongoDB."""
     equal = {"agent": agent, "seed": seed, "purpose": purpose, "state": state}
-    equal |= {"game": game and find_game(game).title, "place": body and f"body {body}"}
+    equal |= {"game": game and find_environment(game).title, "place": body and f"body {body}"}
     wanted = {key: str(value).lower() for key, value in equal.items() if value is not None}
     settings = {}
     if assignments:
-        from harness.agents import parse_assignments
+        from harness.agents import parse_assignments, typed
 
-        settings = {key: _typed(text) for key, text in parse_assignments(assignments).items()}
+        settings = {key: typed(text) for key, text in parse_assignments(assignments).items()}
     rows, trouble = list_runs(folders or [DEFAULT_STORE], find_mongo(mongo))
     rows = [
         row
@@ -145,14 +144,6 @@ def export(
 
     result = export_policy(policy.path, file, half=half)
     report(result, f"Wrote {file}, {result['bytes']:,} bytes.", as_json=as_json)
-
-
-def _typed(value: object) -> object:
-    """So that 1e-4 finds 0.0001."""
-    try:
-        return json.loads(value.lower()) if isinstance(value, str) else value
-    except ValueError:
-        return value
 
 
 def _cells(row: Facts) -> Sequence[str]:

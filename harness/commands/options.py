@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+AGENTS = "nimble, reactive, dqn, btr, ppo, random or MODULE:CLASS."
+
 Run = Annotated[str, Argument(metavar="RUN", help="A run's folder, or its name or ID in MongoDB.")]
 Source = Annotated[
     str, Argument(metavar="RUN", help="A run's folder, name or ID, or a weights file.")
@@ -15,11 +17,11 @@ Steps = Annotated[int | None, Option(help="The same, in camera frames.")]
 Game = Annotated[str | None, Option(help="Such as Pong or MsPacman.  [default: the weights']")]
 Agent = Annotated[
     str | None,
-    Option(help="nimble, reactive, random or MODULE:CLASS.  [default: the weights', or nimble]"),
+    Option(help=f"{AGENTS}  [default: the weights', or nimble]"),
 ]
 Assignments = Annotated[
     list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change one of the agent's settings."),
+    Option("--set", metavar="KEY=VALUE", help="Change one of the agent's settings, or its preset."),
 ]
 OtherRig = Annotated[
     str | None, Option(help="A rig's name, file or URL; virtual; or sim.  [default: the run's]")
@@ -28,6 +30,11 @@ OtherBody = Annotated[
     str | None, Option(help="For virtual and sim: a, b or a body file.  [default: the run's]")
 ]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1)]
+Weights = Annotated[
+    str | None, Option(metavar="FILE|RUN", help="Start from these weights, not from nothing.")
+]
+Out = Annotated[Path | None, Option(help="The run's folder.  [default: a new one in ./runs]")]
+CheckpointSeconds = Annotated[float, Option(help="Wall time from one checkpoint to the next.")]
 OutWithin = Annotated[
     Path | None, Option("--out", help="The new folder.  [default: a new one inside the run's]")
 ]

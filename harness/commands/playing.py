@@ -1,4 +1,4 @@
-"""The commands that play: run, resume, eval and adapt."""
+"""The commands that play: run, train, resume, eval and adapt."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -16,14 +16,22 @@ from harness.mongo.address import find_mongo
 from harness.outcome import Outcome
 from harness.plan import (
     CHECKPOINT_WALL_SECONDS,
+    EVAL_EPISODES,
+    EVAL_FRAMES,
     EVALUATION_MINUTES,
+    MOST_EVAL_EPISODES,
+    MOST_STREAMS,
+    SIM,
     Duration,
     Home,
     Keeping,
+    Place,
     Plan,
+    Training,
     parse_duration,
+    parse_frames,
 )
-from harness.policy import Policy
+from harness.policy import DEFAULT_TRAINING_AGENT, Policy
 from harness.store.folder import check_unused
 from harness.wording import describe
 
@@ -47,32 +55,88 @@ def run(
     ] = None,
     seed: options.Seed = 0,
     assignments: options.Assignments = None,
-    weights: Annotated[
-        str | None, Option(metavar="FILE|RUN", help="Start from these weights, not from nothing.")
-    ] = None,
-    out: Annotated[
-        Path | None, Option(help="The run's folder.  [default: a new one in ./runs]")
-    ] = None,
+    weights: options.Weights = None,
+    out: options.Out = None,
     mongo: options.Mongo = None,
     video: options.Video = False,
     keep_replay: options.KeepReplay = False,
-    checkpoint_seconds: Annotated[
-        float, Option(help="Wall time from one checkpoint to the next.")
-    ] = CHECKPOINT_WALL_SECONDS,
+    checkpoint_seconds: options.CheckpointSeconds = CHECKPOINT_WALL_SECONDS,
     as_json: JsonOption = False,
 ) -> None:
     """Let an agent learn a game."""
     duration, uri = parse_duration(hours, minutes, steps), find_mongo(mongo, rig)
-    if not 0 < checkpoint_seconds <= 86_400:
-        raise UserError("--checkpoint-seconds must be more than 0, and at most a day's worth.")
-    home = Home(_unused(out))
+    keeping, home = _keeping(checkpoint_seconds, keep_replay, video), Home(_unused(out))
     policy = replace(find_policy(weights, uri), run=None) if weights else Policy()
     plan = _plan(policy, duration, home, game, agent, assignments, rig, body, seed)
 
     from harness.studies import start
 
-    keeping = Keeping(checkpoint_seconds, keep_replay, video)
     _finish(start(replace(plan, keeping=keeping), uri), as_json=as_json)
+
+
+def train(
+    *,
+    env: Annotated[
+        str | None,
+        Option(metavar="ID", help="An Atari game, Gymnasium's ID or MODULE:ID, or envpool:ID."),
+    ] = None,
+    frames: Annotated[
+        float | None, Option(help="How long to train, such as 10e6, in all environments together.")
+    ] = None,
+    hours: Annotated[float | None, Option(help="The same, in game time.")] = None,
+    minutes: options.Minutes = None,
+    steps: Annotated[int | None, Option(help="The same, in the environments' steps.")] = None,
+    agent: Annotated[
+        str | None,
+        Option(help=f"{options.AGENTS}  [default: the weights', or {DEFAULT_TRAINING_AGENT}]"),
+    ] = None,
+    envs: Annotated[
+        int | None,
+        Option(min=1, max=MOST_STREAMS, help="How many at once.  [default: the agent's number]"),
+    ] = None,
+    env_assignments: Annotated[
+        list[str] | None,
+        Option("--env-set", metavar="KEY=VALUE", help="For the environment's constructor."),
+    ] = None,
+    processes: Annotated[
+        bool, Option("--processes", help="Give each Gymnasium environment a process.")
+    ] = False,
+    eval_frames: Annotated[
+        float, Option(help="Frames from one evaluation to the next.")
+    ] = EVAL_FRAMES,
+    eval_episodes: Annotated[
+        int, Option(min=0, max=MOST_EVAL_EPISODES, help="In each evaluation; 0 for none.")
+    ] = EVAL_EPISODES,
+    seed: options.Seed = 0,
+    assignments: options.Assignments = None,
+    weights: options.Weights = None,
+    out: options.Out = None,
+    mongo: options.Mongo = None,
+    keep_replay: options.KeepReplay = False,
+    checkpoint_seconds: options.CheckpointSeconds = CHECKPOINT_WALL_SECONDS,
+    as_json: JsonOption = False,
+) -> None:
+    """Train an agent in turn-based environments, many at once, as fast as they will go."""
+    if (frames, hours, minutes, steps) == (None, None, None, None):
+        raise UserError("Say how long to train, such as with --frames 10e6.")
+    duration, uri = parse_duration(hours, minutes, steps, frames=frames), find_mongo(mongo)
+    every = parse_frames(eval_frames, "--eval-frames")
+    keeping, home = _keeping(checkpoint_seconds, keep_replay, False), Home(_unused(out))
+    policy = find_policy(weights, uri) if weights else Policy()
+    if env is None and policy.made is None:
+        raise UserError("Give an --env, such as Pong.")
+    game, agent = policy.game(env), policy.agent(agent, DEFAULT_TRAINING_AGENT)
+
+    from harness.agents import find_agent, parse_assignments, typed
+    from harness.studies import start
+
+    texts = parse_assignments(env_assignments or (), "--env-set")
+    env_options = {key: typed(text) for key, text in texts.items()}
+    place = Place(SIM, training=Training(envs, env_options, processes, every, eval_episodes))
+    changes = parse_assignments(assignments or ())
+    plan = Plan(game, duration, agent, changes, place, seed, home, keeping, weights=policy.path)
+    find_agent(agent)
+    _finish(start(plan, uri), as_json=as_json)
 
 
 def resume(
@@ -81,6 +145,7 @@ def resume(
     hours: Annotated[float | None, Option(help="A new length in all, in rig time.")] = None,
     minutes: options.Minutes = None,
     steps: options.Steps = None,
+    frames: Annotated[float | None, Option(help="The same, in the console's frames.")] = None,
     rig: Annotated[str | None, Option(help="Where its physical rig is now to be found.")] = None,
     mongo: options.Mongo = None,
     video: options.Video = False,
@@ -88,8 +153,8 @@ def resume(
     as_json: JsonOption = False,
 ) -> None:
     """Go on with a run from its checkpoint, to its planned length."""
-    is_given = (hours, minutes, steps) != (None, None, None)
-    duration = parse_duration(hours, minutes, steps) if is_given else None
+    is_given = (hours, minutes, steps, frames) != (None, None, None, None)
+    duration = parse_duration(hours, minutes, steps, frames=frames) if is_given else None
     folder = find_run(name, find_mongo(mongo, rig), to_write=True)
     uri = find_mongo(mongo, rig or folder.read_settings()["rig_address"])
 
@@ -176,6 +241,12 @@ def _evaluation_duration(
     return parse_duration(hours, minutes, steps, prefix)
 
 
+def _keeping(checkpoint_seconds: float, keep_replay: bool, video: bool) -> Keeping:
+    if not 0 < checkpoint_seconds <= 86_400:
+        raise UserError("--checkpoint-seconds must be more than 0, and at most a day's worth.")
+    return Keeping(checkpoint_seconds, keep_replay, video)
+
+
 def _unused(out: Path | None) -> Path | None:
     if out is not None:
         check_unused(out := out.expanduser())
@@ -198,10 +269,11 @@ def _plan(
     from harness.agents import find_agent, parse_assignments
     from harness.places import find_place, place_of
 
-    changes = policy.settings(agent, parse_assignments(assignments or ()))
+    changes = parse_assignments(assignments or ())
     place = find_place(rig, body, place_of(policy.run.read_settings()) if policy.run else None)
+    plan = Plan(found_game, duration, agent, changes, place, seed, home, weights=policy.path)
     find_agent(agent)
-    return Plan(found_game, duration, agent, changes, place, seed, home, weights=policy.path)
+    return plan
 
 
 def _finish(outcome: Outcome, *, as_json: bool) -> None:

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from harness.plan import frames_in
 from harness.report.conditions import Conditions, by_game
 from harness.report.drawing import Clock, Measure, Sheet, label_clock, say_in
 from harness.report.history import Array, History
@@ -41,7 +42,8 @@ def sampled(name: str) -> Measure:
 
 
 def mean_score(run: History, starts: Array, ends: Array) -> Array:
-    return run.mean(run.game_seconds, run.scores, starts, ends)
+    points = run.mean(run.game_seconds, run.scores * run.game_counts, starts, ends)
+    return points / run.mean(run.game_seconds, run.game_counts, starts, ends)
 
 
 REWARD_PER_MINUTE = ratio("reward", "rig_seconds", 60)
@@ -69,7 +71,8 @@ def curves(runs: Sequence[History], conditions: Conditions) -> Iterator[Plot]:
             "Game scores",
             "Game score",
             mean_score,
-            f"A dot is one game. A line, where there are enough, is the mean {clock.window}.",
+            "A dot is one game, or in training the mean of those that ended between two records. "
+            f"A line, where there are enough, is the mean {clock.window}.",
         ),
         (
             "joystick_movements",
@@ -89,8 +92,10 @@ def curves(runs: Sequence[History], conditions: Conditions) -> Iterator[Plot]:
 
 
 def timing(runs: Sequence[History], conditions: Conditions) -> Plot:
-    on_rigs = [run for run in runs if run.settings["rig_kind"] != "sim"]
+    on_rigs = [run for run in runs if run.settings["rig_kind"] in ("hardware", "virtual")]
     in_sim = [run for run in runs if run.settings["rig_kind"] == "sim"]
+    trained = [run for run in runs if run.settings["rig_kind"] == "env"]
+    frames_a_second = ratio("rig_seconds", "wall_seconds", frames_in(1))
     learners = [run for run in on_rigs if run.totals["updates_due"][-1]]
     panels = [
         ("Frame to command, median", "ms", sampled("frame_to_command_ms.p50"), on_rigs),
@@ -98,6 +103,7 @@ def timing(runs: Sequence[History], conditions: Conditions) -> Plot:
         ("Frames missed", "A minute", ratio("frames_missed", "rig_seconds", 60), on_rigs),
         ("Updates made", "% of those due", ratio("updates", "updates_due", 100), learners),
         ("Speed of simulation", "Times real time", ratio("rig_seconds", "wall_seconds"), in_sim),
+        ("Speed of training and evaluation", "Frames a second", frames_a_second, trained),
     ]
     panels = [panel for panel in panels if panel[-1]]
     sheet, clock = Sheet("Timing", runs, len(panels)), Clock.of(runs)
@@ -155,5 +161,8 @@ def _draw_games(
     axes.plot(seconds / clock.unit_seconds, scores, ".", color=colour, **dots)
     axes.yaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     if len(scores):
-        sheet.legend["One game"] = Line2D([], [], ls="", marker=".", color="grey")
+        is_one = all((run.game_counts == 1).all() for run in runs)
+        sheet.legend["One game" if is_one else "Mean of a few games"] = Line2D(
+            [], [], ls="", marker=".", color="grey"
+        )
     return is_dense

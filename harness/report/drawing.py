@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from harness.plan import frames_in
 from harness.report.conditions import grouped
 from harness.report.history import Array, History, divided
 from harness.wording import KIND_LABELS
@@ -40,6 +41,7 @@ MOST_CONDITIONS = _COLOURS * len(_LINE_STYLES)
 _WINDOWS_SECONDS = (30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 86_400)
 _WINDOWS_PER_RUN = 12
 _POINTS = 300
+_MILLION_FRAMES_SECONDS = 1e6 / frames_in(1)
 _MOST_COLUMNS = 3
 _LEGEND_LINE_INCHES = 0.22
 _CHARACTERS_AN_INCH = 11
@@ -51,7 +53,7 @@ class Clock:
 
     ends: Array
     window_seconds: int
-    unit_seconds: int
+    unit_seconds: float
 
     @classmethod
     def of(cls, runs: Sequence[History]) -> "Clock":
@@ -61,7 +63,10 @@ class Clock:
         ends = longest[1:] if len(longest) <= _POINTS else np.linspace(0, last, _POINTS + 1)[1:]
         # Runs of one planned length end a frame or so apart, and all count in the last point.
         finals = [run.seconds[-1] for run in runs if run.seconds[-1] > last - 1]
-        return cls(np.minimum(ends, min(finals)), window, 3600 if last > 3 * 3600 else 60)
+        unit: float = 3600 if last > 3 * 3600 else 60
+        if all(run.settings["rig_kind"] == "env" for run in runs):
+            unit = _MILLION_FRAMES_SECONDS
+        return cls(np.minimum(ends, min(finals)), window, unit)
 
     @property
     def starts(self) -> Array:
@@ -69,10 +74,14 @@ class Clock:
 
     @property
     def label(self) -> str:
+        if self.unit_seconds == _MILLION_FRAMES_SECONDS:
+            return "Frames (millions)"
         return f"Rig time ({'minutes' if self.unit_seconds == 60 else 'hours'})"
 
     @property
     def window(self) -> str:
+        if self.unit_seconds == _MILLION_FRAMES_SECONDS:
+            return f"over {frames_in(self.window_seconds):,} frames"
         units = ((3600, "h"), (60, "min"), (1, "s"))
         size, unit = next(pair for pair in units if self.window_seconds >= pair[0])
         return f"over the last {self.window_seconds // size} {unit}"

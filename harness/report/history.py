@@ -42,8 +42,14 @@ class History:
         """Each begins with the zero at the run's start."""
         self.totals["reward"] = self.totals["positive"] - self.totals["negative"]
         self.seconds = self.totals["rig_seconds"]
-        games = [(r["rig_seconds"], r["score"]) for r in records if r["kind"] == "game"]
-        self.game_seconds, self.scores = np.array(games, float).reshape(-1, 2).T
+        games = [
+            (r["rig_seconds"], r["score"], r.get("count", 1))
+            for r in records
+            if r["kind"] == "game"
+        ]
+        self.game_seconds, self.scores, self.game_counts = np.array(games, float).reshape(-1, 3).T
+        """In training, a score is the mean of several games."""
+        self.evaluations = {r["mark_frames"]: r for r in records if r["kind"] == "evaluation"}
         self.marks = sorted(_marks(records), key=lambda mark: mark.start_seconds)
 
     @cached_property

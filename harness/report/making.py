@@ -6,6 +6,7 @@ from pathlib import Path
 import matplotlib as mpl
 
 from devbox.errors import UserError
+from harness.report.benchmark import Aggregate, aggregates, evaluation_plots
 from harness.report.conditions import Conditions
 from harness.report.curves import Plot, agent_figures, curves, timing
 from harness.report.drawing import STYLE
@@ -16,7 +17,10 @@ from harness.report.tables import tables
 from harness.store.files import replacing
 from harness.store.folder import RunFolder
 
-_OPTIONAL_PLOTS = ("transfer", "adaptation", "agent_figures")
+_OPTIONAL_FILES = (
+    *("transfer.png", "adaptation.png", "agent_figures.png"),
+    *("evaluation_scores.png", "human_normalised.png", "evaluations.csv", "human_normalised.csv"),
+)
 
 
 def make_report(folders: Sequence[RunFolder], out: Path) -> list[Path]:
@@ -28,18 +32,20 @@ def make_report(folders: Sequence[RunFolder], out: Path) -> list[Path]:
         raise UserError(f"{out} holds something other than a report. Give --out a new place.")
     runs = _one_copy_of_each([History(folder) for folder in folders])
     conditions = Conditions(runs)
-    plots = _plots(runs, conditions)
+    summaries = list(aggregates(runs, conditions))
+    plots = _plots(runs, conditions, summaries)
     page_path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(page_path) as draft:
-        draft.write_text(page(runs, conditions, plots), encoding="utf-8", errors="replace")
+        text = page(runs, conditions, plots, summaries)
+        draft.write_text(text, encoding="utf-8", errors="replace")
     written = [page_path]
     if not is_page_alone:
-        for name in _OPTIONAL_PLOTS:  # Of an earlier report on other runs.
-            (out / f"{name}.png").unlink(missing_ok=True)
+        for name in _OPTIONAL_FILES:  # Of an earlier report on other runs.
+            (out / name).unlink(missing_ok=True)
         for plot in plots:
             written.append(out / f"{plot.name}.png")
             written[-1].write_bytes(plot.png)
-        for table in tables(runs, conditions):
+        for table in tables(runs, conditions, summaries):
             written.append(out / f"{table.name}.csv")
             table.write(written[-1])
     return written
@@ -55,10 +61,13 @@ def _one_copy_of_each(runs: Sequence[History]) -> list[History]:
     return sorted(furthest.values(), key=lambda run: run.settings["name"])
 
 
-def _plots(runs: Sequence[History], conditions: Conditions) -> list[Plot]:
+def _plots(
+    runs: Sequence[History], conditions: Conditions, summaries: Sequence[Aggregate]
+) -> list[Plot]:
     learning = [run for run in runs if run.settings["purpose"] == "learn"] or runs
     with mpl.rc_context(STYLE):
         return [
+            *evaluation_plots(runs, conditions, summaries),
             *curves(learning, conditions),
             *transfer(runs, conditions),
             *adaptation(runs, conditions),

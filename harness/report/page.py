@@ -4,6 +4,7 @@ import base64
 from collections.abc import Iterable, Sequence
 from html import escape
 
+from harness.report.benchmark import Aggregate
 from harness.report.conditions import Conditions
 from harness.report.curves import Plot
 from harness.report.drawing import MOST_CONDITIONS
@@ -30,9 +31,18 @@ _RUN_HEADINGS = (
     *("Run", "Game", "Condition", "Seed", "State", "Played"),
     *("Reward/min", "In last half", "Moves/min"),
 )
+_BENCHMARK_HEADINGS = (
+    *("Condition", "Frames", "Games", "Runs a game"),
+    *("IQM", "95% interval", "Median", "Mean"),
+)
 
 
-def page(runs: Sequence[History], conditions: Conditions, plots: Sequence[Plot]) -> str:
+def page(
+    runs: Sequence[History],
+    conditions: Conditions,
+    plots: Sequence[Plot],
+    summaries: Sequence[Aggregate],
+) -> str:
     games = sorted({run.settings["game"] for run in runs})
     title = escape(f"Physical Atari: {', '.join(games) if len(games) <= 6 else 'many games'}")
     kinds = "; ".join(sorted({KIND_LABELS[run.settings["rig_kind"]] for run in runs}))
@@ -45,6 +55,7 @@ def page(runs: Sequence[History], conditions: Conditions, plots: Sequence[Plot])
         [
             f"{OPENING}{_HEAD}<title>{title}</title>\n<h1>{title}</h1>\n<p>{' '.join(notes)}</p>",
             _table(_RUN_HEADINGS, (_run_cells(run, conditions) for run in runs)),
+            _benchmark(summaries),
             *map(_figure, plots),
             "<h2>Faults and restarts</h2>",
             _faults(runs),
@@ -60,6 +71,21 @@ def _run_cells(run: History, conditions: Conditions) -> Sequence[object]:
         *(clock(row["rig_seconds"]), rate(row["reward_per_minute"]), rate(last_half(run))),
         f"{row['movements_per_minute'] or 0:,.0f}",
     )
+
+
+def _benchmark(summaries: Sequence[Aggregate]) -> str:
+    rows = [
+        (
+            *(row.condition, f"{row.frames:,}", row.games, row.runs_per_game, f"{row.iqm:.3f}"),
+            "needs more seeds"
+            if row.iqm_low is None
+            else f"{row.iqm_low:.3f} to {row.iqm_high:.3f}",
+            *(f"{row.median:.3f}", f"{row.mean:.3f}"),
+        )
+        for row in {row.condition: row for row in summaries}.values()
+    ]
+    heading = "<h2>Human-normalised score, at the latest evaluation</h2>"
+    return heading + _table(_BENCHMARK_HEADINGS, rows) if rows else ""
 
 
 def _figure(plot: Plot) -> str:

@@ -2,12 +2,13 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
 from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
+from harness.report.benchmark import Aggregate
 from harness.report.conditions import Conditions
 from harness.report.history import TOTALS, History
 from harness.store.files import replacing
@@ -16,6 +17,7 @@ _OVERVIEW = (
     *("name", "purpose", "game", "agent", "seed", "rig_kind", "place", "state"),
     *("steps", "rig_seconds", "reward_per_minute", "movements_per_minute"),
 )
+_EVALUATION = ("mark_frames", "mean_score", "standard_error", "human_normalised")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -32,22 +34,34 @@ class Table:
             writer.writerows(self.rows)
 
 
-def tables(runs: Sequence[History], conditions: Conditions) -> list[Table]:
+def tables(
+    runs: Sequence[History], conditions: Conditions, aggregates: Sequence[Aggregate]
+) -> list[Table]:
     samples = sorted({name for run in runs for name in run.samples})
     summaries = (
         [*(run.overview[key] for key in _OVERVIEW), last_half(run), conditions.label(run)]
         for run in runs
     )
     games = (
-        (_name(run), seconds, int(score))
+        (_name(run), seconds, f"{score:.12g}", int(count))
         for run in runs
-        for seconds, score in zip(run.game_seconds.tolist(), run.scores, strict=True)
+        for seconds, score, count in np.c_[run.game_seconds, run.scores, run.game_counts].tolist()
     )
     faults = (
         (_name(run), mark.kind.lower(), mark.start_seconds, mark.end_seconds, _as_text(mark.words))
         for run in runs
         for mark in run.marks
     )
+    evaluations = [
+        (_name(run), *(record[key] for key in _EVALUATION), len(record["scores"]))
+        for run in runs
+        for record in run.evaluations.values()
+    ]
+    normalised = [list(map(_as_text, astuple(row))) for row in aggregates]
+    of_training = [
+        Table("evaluations", ("name", *_EVALUATION, "episodes"), evaluations),
+        Table("human_normalised", [field.name for field in fields(Aggregate)], normalised),
+    ]
     return [
         Table(
             "runs",
@@ -55,8 +69,9 @@ def tables(runs: Sequence[History], conditions: Conditions) -> list[Table]:
             ([_as_text(cell) for cell in row] for row in summaries),
         ),
         Table("progress", ("name", *TOTALS, "average_reward", *samples), _progress(runs, samples)),
-        Table("games", ("name", "rig_seconds", "score"), games),
+        Table("games", ("name", "rig_seconds", "score", "count"), games),
         Table("faults", ("name", "kind", "start_seconds", "end_seconds", "what"), faults),
+        *(table for table in of_training if table.rows),
     ]
 
 

@@ -5,16 +5,17 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from devbox.games import find_game
 from harness.places import place_of, public
 from harness.plan import Duration, Home, Keeping, Plan
 from harness.store.folder import Facts
 from harness.store.provenance import code_version
+from harness.training.names import find_environment
 
 
 def settings_of(plan: Plan, folder: Path, found: Facts) -> dict[str, Any]:
     """`found` is what only the agent and the world could tell."""
-    home, body = plan.home, plan.place.body
+    home, body, training = plan.home, plan.place.body, plan.place.training
+    place = f"body {body['name']}" if body else f"rig {found['rig']}"
     return {
         "id": home.id,
         "name": home.prefix + folder.resolve().name,
@@ -25,20 +26,21 @@ def settings_of(plan: Plan, folder: Path, found: Facts) -> dict[str, Any]:
         "duration": asdict(plan.duration),
         "seed": plan.seed,
         "agent": plan.agent,
-        "place": f"body {body['name']}" if body else f"rig {found['rig']}",
+        "place": found["rig"] if training else place,
         "rig_address": public(plan.place.rig),
         "rig_by_default": plan.place.by_default,
         "keeping": asdict(plan.keeping),
         "adaptation": plan.adaptation,
         **found,
         "body": body,
+        "training": training and asdict(training),
         "code": code_version(),
     }
 
 
 def plan_of(stored: Facts, folder: Path) -> Plan:
     return Plan(
-        game=find_game(stored["game"]),
+        game=find_environment(stored["game"]),
         duration=Duration(**stored["duration"]),
         agent=stored["agent"],
         changes=stored["agent_settings"],

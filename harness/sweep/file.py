@@ -8,8 +8,18 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BeforeValidator, Field
 
 from devbox.errors import UserError
-from harness.plan import SIM, Duration, parse_duration
-from harness.policy import DEFAULT_AGENT
+from harness.plan import (
+    EVAL_EPISODES,
+    EVAL_FRAMES,
+    MOST_EVAL_EPISODES,
+    MOST_STREAMS,
+    SIM,
+    Duration,
+    Training,
+    parse_duration,
+    parse_frames,
+)
+from harness.policy import DEFAULT_AGENT, DEFAULT_TRAINING_AGENT
 from robotroller.settings import Settings, load_toml
 
 Item = TypeVar("Item")
@@ -30,11 +40,26 @@ class Stage(Settings):
     hours: float | None = None
     minutes: float | None = None
     steps: int | None = None
+    frames: float | None = None
     rigs: Axis[Name] | None = None
     bodies: Axis[Name] | None = None
 
     def duration(self, table: str = "") -> Duration:
-        return parse_duration(self.hours, self.minutes, self.steps, table)
+        return parse_duration(self.hours, self.minutes, self.steps, table, self.frames)
+
+
+class Train(Settings):
+    """As the options of `harness train`."""
+
+    envs: Annotated[int, Field(ge=1, le=MOST_STREAMS)] | None = None
+    env_set: dict[str, Any] = Field(default={})
+    processes: bool = False
+    eval_frames: float = EVAL_FRAMES
+    eval_episodes: int = Field(default=EVAL_EPISODES, ge=0, le=MOST_EVAL_EPISODES)
+
+    def training(self) -> Training:
+        every = parse_frames(self.eval_frames, "train.eval_frames")
+        return Training(self.envs, self.env_set, self.processes, every, self.eval_episodes)
 
 
 class SweepFile(Stage):
@@ -47,6 +72,7 @@ class SweepFile(Stage):
     gpus: float = Field(default=0, ge=0, le=1)
     """The share of a GPU that each run asks Ray for."""
     keep_replay: bool = False
+    train: Train | None = None
     evaluate: Stage | None = None
     adapt: Stage | None = None
 
@@ -62,6 +88,10 @@ class SweepFile(Stage):
 
 def load_sweep(path: Path) -> SweepFile:
     sweep = load_toml(SweepFile, path)
+    if sweep.train and {"rigs", "bodies"} & sweep.model_fields_set:
+        raise UserError(f"{path} has [train], so rigs and bodies belong in [evaluate] or [adapt].")
+    if sweep.train and "agents" not in sweep.model_fields_set:
+        sweep = sweep.model_copy(update={"agents": [DEFAULT_TRAINING_AGENT]})
     for name, value in sweep.set.items():
         if isinstance(value, dict) and name not in sweep.agents:
             raise UserError(f"{path} has [set.{name}], but {name} is not one of its agents.")

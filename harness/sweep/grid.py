@@ -5,17 +5,17 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
 from devbox.errors import UserError
-from devbox.games import find_game
-from harness.places import find_place, public
-from harness.plan import SIM, Home, Keeping, Place, Plan
+from harness.places import find_place, place_of, public
+from harness.plan import SIM, Duration, Home, Keeping, Place, Plan
 from harness.store.folder import RunFolder, check_unused
 from harness.studies import ADAPTATIONS, EVALUATIONS
 from harness.sweep.file import Stage, SweepFile
+from harness.training.names import find_environment
 from robotroller.config import VIRTUAL
 from robotroller.rig_choice import is_url
 
@@ -44,7 +44,7 @@ class Step:
     def rig(self) -> str | None:
         """The physical rig, which only one step may have at a time."""
         place = self.plan.place
-        return None if place.body else _name_of(place)
+        return None if place.body or place.training else _name_of(place)
 
 
 Chain = list[Step]
@@ -58,7 +58,9 @@ class Grid:
     def chains(self) -> list[Chain]:
         """Seed by seed, so that a sweep stopped early has something of every condition."""
         sweep, duration = self._sweep, self._sweep.duration()
-        games, places = list(map(find_game, sweep.games)), self._places(sweep, None)
+        games = list(map(find_environment, sweep.games))
+        trained = Place(SIM, training=sweep.train.training()) if sweep.train else None
+        places = [trained] if trained else self._places(sweep, None)
         variants = sum(math.prod(map(len, sweep.axes_of(a).values())) for a in sweep.agents)
         if (count := len(sweep.seeds) * len(games) * len(places) * variants) > MOST_RUNS:
             raise UserError(f"{self._file} asks for {count:,} runs; the limit is {MOST_RUNS:,}.")
@@ -102,6 +104,8 @@ class Grid:
             yield Step(plan, evaluation(place))
 
     def _places(self, stage: Stage, usual: Place | None) -> list[Place]:
+        if usual and usual.training and not (stage.rigs or stage.bodies):
+            return [usual]
         rigs = [self._beside_file(rig) for rig in stage.rigs or [usual.rig if usual else SIM]]
         bodies = [self._beside_file(body) for body in stage.bodies or []]
         if bodies and not {SIM, VIRTUAL} & {*rigs}:
@@ -135,8 +139,13 @@ def check_folder(step: Step) -> None:
         check_unused(step.folder.path)
         return
     stored, plan = step.folder.read_settings(), step.plan
-    for key, planned in (("duration", asdict(plan.duration)), ("body", plan.place.body)):
-        if stored[key] != planned:
+    place = place_of(stored)
+    for key, was, planned in (
+        ("duration", Duration(**stored["duration"]), plan.duration),
+        ("body", place.body, plan.place.body),
+        ("[train]", place.training, plan.place.training),
+    ):
+        if was != planned:
             raise UserError(
                 f"{step.folder.path} was run with another {key} than the sweep now gives. "
                 "Give --out a new folder."
@@ -144,6 +153,8 @@ def check_folder(step: Step) -> None:
 
 
 def _name_of(place: Place) -> str:
+    if place.training:
+        return "env"
     if place.body:
         return f"{place.rig}-{place.body['name']}"
     return public(place.rig).partition("://")[2] if is_url(place.rig) else Path(place.rig).stem

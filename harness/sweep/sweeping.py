@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from devbox.errors import UserError
-from harness.agents import find_agent
+from harness.agents import find_agent, settings_for, usual_settings
 from harness.catalogue import state_of
 from harness.outcome import DIVERGED, FINISHED
 from harness.plan import Plan
@@ -25,7 +25,6 @@ from harness.sweep.runners import local_runner, ray_runner
 from harness.sweep.schedule import run_chains
 from robotroller.config import load_rig
 from robotroller.rig_choice import is_url
-from robotroller.settings import validated
 
 NOT_STARTED = "not started"
 
@@ -101,16 +100,30 @@ class Sweep:
     def _memory_bytes(self, plan: Plan) -> int:
         """This also checks the agent and its settings."""
         key = repr((plan.game, plan.agent, plan.changes, plan.duration, plan.purpose))
+        key += repr(plan.place.training)
         if key not in self._memory:
-            agent = find_agent(plan.agent)
-            source = f"The sweep's [set] for {plan.agent}"
-            settings = validated(agent.Settings, plan.changes, source, strict=True)  # type: ignore[type-var]
-
-            from harness.preparation import task_of  # Torch is slow to import.
-
-            task = task_of(plan, _USUAL_STEPS_PER_SECOND)
-            self._memory[key] = _PROCESS_BYTES + agent.memory_bytes(task, settings)
+            self._memory[key] = _PROCESS_BYTES + _agent_bytes(plan)
         return self._memory[key]
+
+
+def _agent_bytes(plan: Plan) -> int:
+    agent = find_agent(plan.agent)
+    usual = usual_settings(agent, plan, notes={})
+    settings = settings_for(agent, plan.changes, usual, "The sweep's [set]")
+
+    from harness import preparation  # Torch is slow to import.
+    from harness.worlds.turns import open_turns
+
+    preparation.check_game(agent, plan)
+    if plan.place.training:
+        with open_turns(plan, agent.view(settings), 1, 0) as world:
+            task = world.task(plan.duration, learning=plan.purpose != "eval")
+        streams = preparation.streams_of(plan, agent)
+        task = replace(task, streams=streams, planned_steps=1 + task.planned_steps // streams)
+    else:
+        task = preparation.task_of(plan, _USUAL_STEPS_PER_SECOND)
+    with preparation.refusing_unsuitable(plan):
+        return agent.memory_bytes(task, settings)
 
 
 def _row(step: Step, answer: Facts | None = None) -> Facts:

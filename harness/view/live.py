@@ -16,7 +16,7 @@ from rich.text import Text
 from harness.plan import Duration
 from harness.recorder import Recorder
 from harness.view.picture import half_blocks
-from harness.wording import KIND_LABELS, clock, common_rows, rate
+from harness.wording import KIND_LABELS, clock, common_rows, rate, time_name
 from harness.worker import Worker
 from harness.worlds.world import Paused, Percept, World
 
@@ -96,7 +96,7 @@ class View:
         self._troubles: tuple[bool, list[str], str | None] = (False, [], None)
 
     def show(self, event: Percept | Paused) -> None:
-        if isinstance(event, Percept):
+        if isinstance(event, Percept) and event.frame.size:
             self._frame = event.frame
         alarms = [alarm.name for alarm in self._recorder.alarms]
         troubles = (isinstance(event, Paused), alarms, self._notice())
@@ -110,7 +110,7 @@ class View:
         facts = recorder.results(on_rig=self._world.real_time)
         recent, overall = tally.reward_per_minute(_RECENT_SECONDS), facts["reward_per_minute"]
         rows = {
-            "Rig time": f"{clock(tally.rig_seconds)}, {tally.steps:,} steps",
+            time_name(facts): f"{clock(tally.rig_seconds)}, {tally.steps:,} steps",
             "Reward/min": f"{rate(recent)} lately, {rate(overall)} overall",
             **common_rows(facts),
         }

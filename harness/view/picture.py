@@ -14,6 +14,7 @@ _NEAREST_LEVEL = np.abs(np.arange(256)[:, None] - _CUBE_LEVELS).argmin(axis=1)
 def half_blocks(frame: NDArray[np.uint8], lines: int, columns: int) -> list[str]:
     """Lines of terminal codes. Each dot takes its patch's brightest, so that a ball survives."""
     height, width, _ = frame.shape
+    frame = np.broadcast_to(frame, (height, width, 3))  # It may be grey.
     tops = np.arange(2 * lines + 1) * height // (2 * lines)
     patch_rows = np.minimum(tops[:-1] + np.arange(np.diff(tops).max())[:, None], tops[1:] - 1)
     short = frame[patch_rows].max(axis=0)

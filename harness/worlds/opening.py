@@ -1,4 +1,4 @@
-"""From a plan to the world that it is played in."""
+"""From a plan to the rig or `sim` that it is played in."""
 
 import sys
 import tempfile
@@ -9,6 +9,7 @@ from pathlib import Path
 import tomli_w
 
 import robotroller
+from devbox.games import Game
 from harness.plan import SIM, Plan
 from harness.worlds.rig import RigWorld
 from harness.worlds.sim import SimWorld
@@ -20,6 +21,7 @@ from robotroller.virtual.body import Body
 @contextmanager
 def open_world(plan: Plan) -> Iterator[World]:
     place = plan.place
+    assert isinstance(plan.game, Game)
     body = None if place.body is None else validated(Body, place.body, "The run's body")
     if place.rig == SIM:
         assert body is not None

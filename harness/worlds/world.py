@@ -1,7 +1,7 @@
 """What the loop needs from a place to play."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -12,7 +12,7 @@ from devbox.actions import NOOP
 from devbox.status import GameStatus
 from robotroller.errors import Fault
 
-Kind = Literal["hardware", "virtual", "sim"]
+Kind = Literal["hardware", "virtual", "sim", "env"]
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,17 @@ class Percept:
     frame_to_command_ms: tuple[float, ...] = ()
     alarms: tuple[Fault, ...] = ()
     gap: Gap | None = None
-    action: int = NOOP
+    action: Actions | int = NOOP
     """The answer to this frame, which the loop fills in once it is sent."""
+    streams: Timestep | None = None
+    """From turn-based environments. `frame` is then the first one's, and may be grey or empty."""
+    scores: Mapping[int, float] = field(default_factory=dict)
+    """Of those of them whose episodes have just ended."""
 
     def timestep(self) -> Timestep:
         """The part that an agent may know."""
+        if self.streams:
+            return self.streams
         rewards = np.array([self.positive - self.negative], np.float32)
         return Timestep(self.frame[None], rewards, np.array([self.follows]))
 

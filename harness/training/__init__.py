@@ -1,0 +1,1 @@
+"""What only turn-based training needs: environments, periodic evaluation and benchmark scores."""

@@ -1,0 +1,45 @@
+"""From `--env` to an Atari game or another environment, without loading either."""
+
+import re
+from dataclasses import dataclass
+
+from devbox.errors import UserError
+from devbox.games import Game, find_game
+
+ENVPOOL = "envpool:"
+
+_ALE_VERSIONS = ("0", "4", "5")
+"""So Gymnasium's Blackjack-v1 is not taken for the Atari game."""
+
+
+@dataclass(frozen=True)
+class OtherGame:
+    """An environment that is not ALE's, and so cannot be played on a rig."""
+
+    title: str
+    """Gymnasium's `ID` or `MODULE:ID`, or `envpool:ID`."""
+
+
+def find_environment(name: str) -> Game | OtherGame:
+    name = name.strip()
+    version = None if name.upper().startswith("ALE/") else re.search(r"-v(\d+)$", name)
+    if ":" in name or (version and version[1] not in _ALE_VERSIONS):
+        return OtherGame(name)
+    try:
+        return find_game(name)
+    except UserError:
+        if version:
+            return OtherGame(name)
+        raise
+
+
+def library_of(game: Game | OtherGame) -> str:
+    if isinstance(game, Game):
+        return "ALE"
+    return "envpool" if game.title.startswith(ENVPOOL) else "Gymnasium"
+
+
+def folder_word(game: Game | OtherGame) -> str:
+    if isinstance(game, Game):
+        return game.rom
+    return re.sub(r"\W+", "_", game.title.rpartition(":")[2]).lower()
