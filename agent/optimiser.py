@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 _MANY_STEPS = 1e9
+_ABOVE_DENORMAL = 1e-15
+"""Too small to move a weight. Without it, dead units' squares decay to where a CPU is slow."""
 
 
 def clip_norm(gradients: Sequence[Tensor], most: float) -> None:
@@ -78,6 +80,7 @@ class RMSProp(AdamW):
     def step(self, loss_gradients: Sequence[Tensor]) -> None:
         # Without momentum the means are the gradients, and one buffer is quicker than two.
         torch._foreach_copy_(self._means, list(loss_gradients))
+        torch._foreach_add_(self._means, _ABOVE_DENORMAL)
         super().step(self._means)
 
 

@@ -70,12 +70,9 @@ class PPO(NetworkAgent[PPONetwork]):
             "log_probability": ((), np.float32),
             "value": ((), np.float32),
             "terminal": ((), np.bool_),
-            **(
-                {"memory": ((2, settings.memory_units), np.float32)}
-                if settings.memory_units
-                else {}
-            ),
         }
+        if settings.memory_units:
+            layout = {**layout, "memory": ((2, settings.memory_units), np.float32)}
         return layout, _ROLLOUTS_IN_REPLAY * settings.rollout_decisions + 1
 
     def act(self, timestep: Timestep) -> Actions:

@@ -28,12 +28,6 @@ def _usual_for(settings: Facts) -> str:
     return f"{presets} {settings['purpose'] == 'eval'}" if presets else ""
 
 
-def _version(settings: Facts) -> object:
-    """What can differ under one place's name: a body's file, or the environments."""
-    training = settings.get("training")
-    return (training["streams"], training["options"]) if training else settings["body"]
-
-
 class Conditions:
     """Labels that say whatever differs among these runs, so that unlike ones are never averaged."""
 
@@ -47,19 +41,23 @@ class Conditions:
                     values[key, _usual_for(run.settings)].add(json.dumps(value))
             differing = (key for (key, _), seen in values.items() if len(seen) > 1)
             self._differing[agent] = list(dict.fromkeys(differing))
-        self._versions: dict[str, list[object]] = defaultdict(list)
+        self._bodies: dict[str, list[Facts]] = defaultdict(list)
         for settings in (run.settings for run in runs):
-            if _version(settings) not in self._versions[settings["place"]]:
-                self._versions[settings["place"]].append(_version(settings))
+            if settings["body"] not in self._bodies[settings["place"]]:
+                self._bodies[settings["place"]].append(settings["body"])
 
     def agent(self, run: History) -> str:
         name, values = run.settings["agent"], run.settings["agent_settings"]
         return " ".join([name, *(f"{key}={values.get(key)}" for key in self._differing[name])])
 
     def place(self, run: History) -> str:
-        place, versions = run.settings["place"], self._versions[run.settings["place"]]
-        if len(versions) > 1:
-            place += f" #{versions.index(_version(run.settings)) + 1}"
+        place, versions = run.settings["place"], self._bodies[run.settings["place"]]
+        if len(versions) > 1:  # The body's file was edited between runs.
+            place += f" #{versions.index(run.settings['body']) + 1}"
+        if training := run.settings.get("training"):
+            streams = {"envs": training["streams"]} if training["streams"] else {}
+            given = streams | training["options"]
+            place += "".join(f" {key}={value}" for key, value in sorted(given.items()))
         return self._with_kind(place, run.settings["rig_kind"])
 
     def origin(self, run: History) -> str:

@@ -15,7 +15,7 @@ from harness.report.history import Array, History
 from harness.wording import counted
 
 _GAMES_FOR_A_MEAN = 3
-_MOST_AGENT_FIGURES = 9
+_MOST_AGENT_FIGURES = 15
 
 
 @dataclass(frozen=True)

@@ -260,13 +260,16 @@ def test_a_trained_policy_is_evaluated_and_adapted_on_a_rig_with_the_rigs_preset
 def test_a_sweep_trains_and_its_report_gives_human_normalised_scores(harness):
     Path("two.toml").write_text(
         'games = ["Breakout"]\nseeds = [0, 1]\nagents = "random"\nframes = 1e3\n'
-        "[train]\nenvs = 2\neval_episodes = 2\n"
+        "[train]\nenvs = 2\neval_episodes = 2\n[evaluate]\nbodies = 'b'\nsteps = 5\n"
     )
+    names = [row["name"] for row in harness("sweep two.toml --dry-run")["runs"]]
+    assert names[:2] == [f"two/Breakout-random-env-seed0{end}" for end in ("", "/evals/on-sim-b")]
+    Path("two.toml").write_text(Path("two.toml").read_text().partition("[evaluate]")[0])
     runs = [row["run"] for row in harness("sweep two.toml")["runs"]]
     scores = [records(folder, "evaluation")[-1]["mean_score"] for folder in runs]
     harness("report runs/two --out report")
     (row,) = csv.DictReader(Path("report/human_normalised.csv").read_text().splitlines())
-    assert (row["frames"], row["games"], row["runs_per_game"]) == ("1000", "1", "2")
+    assert list(row.values())[:4] == ["random, ALE envs=2", "1000", "1", "2"]
     assert float(row["iqm"]) == pytest.approx((np.mean(scores) - 2) / (30 - 2))
     assert float(row["iqm_low"]) <= float(row["iqm"]) <= float(row["iqm_high"])
     Path("two.toml").write_text(Path("two.toml").read_text().replace("envs = 2", "envs = 3"))
