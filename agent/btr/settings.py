@@ -54,7 +54,7 @@ class BTRSettings(QSettings):
     diagnosis_samples: PositiveInt = 256
 
     presets: ClassVar[Presets] = {
-        "paper": {},
+        "full": {},
         NOT_ATARI: {**OWN_SIZE, "rewards": "raw"},
         ON_A_RIG: {
             "batch_size": 32,

@@ -35,7 +35,6 @@ class DQNSettings(QSettings):
     held_out_updates: PositiveInt = 500
 
     presets: ClassVar[Presets] = {
-        "paper": {},
         "SpaceInvaders": {"frame_skip": 3},
         NOT_ATARI: OWN_SIZE,
         ON_A_RIG: {"replay_decisions": 200_000, "exploration_decisions": 20_000},
