@@ -21,7 +21,9 @@ def find_run(name: str, mongo_uri: str | None, *, to_write: bool = False) -> Run
     """A folder, or a name in the default store or in MongoDB, from which it is then fetched."""
     typed, kept = RunFolder(Path(name).expanduser().absolute()), _in_store(name)
     if typed.exists():
-        return typed
+        if not to_write:
+            return typed
+        kept = typed  # It may lack replay, or be a copy of a run in progress.
     if mongo_uri:
         from harness.mongo.fetching import fetch_run  # pymongo is slow to import.
 
@@ -79,23 +81,37 @@ def overview(settings: Facts, latest: Facts | None, *, live: bool) -> dict[str, 
 
 
 def list_runs(stores: Iterable[Path], mongo_uri: str | None) -> tuple[list[Facts], str | None]:
-    """Oldest first, and why MongoDB's are missing, if they are. A local copy speaks for a run."""
-    rows: list[Facts] = list(_local_rows(stores))
-    stored, trouble = {}, None
-    if mongo_uri:
-        from harness.mongo.database import MongoError, connect
+    """Oldest first, and why MongoDB's are missing, if they are."""
+    stored, trouble = stored_runs(mongo_uri)
+    rows = {
+        run_id: overview(run["settings"], run.get("latest"), live=run["live"])
+        | {"folder": None, "in_mongo": True}
+        for run_id, run in stored.items()
+    }
+    copies = []
+    for local in _local_rows(stores):
+        row = rows.get(local["id"])
+        is_behind = row and (row["steps"] > local["steps"] or row["state"] == "running")
+        freshest = row if row and is_behind and local["state"] != "running" else local
+        copies.append({**freshest, "folder": local["folder"], "in_mongo": row is not None})
+    only_stored = (rows[run_id] for run_id in rows.keys() - {row["id"] for row in copies})
+    return sorted([*copies, *only_stored], key=lambda row: (row["started"], row["name"])), trouble
 
-        try:
-            with connect(mongo_uri) as database:
-                stored = {run["_id"]: run for run in database.find_runs({})}
-        except MongoError as error:
-            trouble = str(error)
-    rows = [{**row, "in_mongo": row["id"] in stored} for row in rows]
-    for run_id in stored.keys() - {row["id"] for row in rows}:
-        run = stored[run_id]
-        row = overview(run["settings"], run.get("latest"), live=run["live"])
-        rows.append(row | {"folder": None, "in_mongo": True})
-    return sorted(rows, key=lambda row: (row["started"], row["name"])), trouble
+
+def stored_runs(
+    mongo_uri: str | None, *, being_written: bool = False
+) -> tuple[dict[str, Facts], str | None]:
+    """By ID, or else why they could not be had."""
+    if mongo_uri is None:
+        return {}, None
+    from harness.mongo.database import MongoError, connect
+
+    try:
+        with connect(mongo_uri) as database:
+            found = database.find_runs({"writer": {"$ne": None}} if being_written else {})
+    except MongoError as error:
+        return {}, str(error)
+    return {run["_id"]: run for run in found}, None
 
 
 def _local_rows(stores: Iterable[Path]) -> Iterator[Facts]:

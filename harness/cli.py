@@ -1,7 +1,9 @@
 """The `harness` command."""
 
 import sys
-from itertools import pairwise
+
+from typer.core import TyperOption
+from typer.main import get_group
 
 from devbox.command import new_app, run_app
 from harness.commands import keeping, playing, studying
@@ -23,8 +25,18 @@ app.command()(keeping.export)
 
 def main() -> None:
     # Any other complaint about a misplaced URI would quote it, password and all.
-    for before, word in pairwise(sys.argv):
-        is_uri = "mongodb://" in word or "mongodb+srv://" in word
-        if is_uri and before != "--mongo" and not word.startswith("--mongo="):
-            sys.exit("Error: A MongoDB URI goes after --mongo, or in MONGODB_URI.")
+    words = sys.argv[1:]
+    for place, word in enumerate(words):
+        if "mongodb://" in word or "mongodb+srv://" in word:
+            option = place if word.startswith("--mongo=") else max(0, place - 1)
+            if not word.startswith("--mongo=") and words[option] != "--mongo":
+                sys.exit("Error: A MongoDB URI goes after --mongo, or in MONGODB_URI.")
+            if option and _takes_a_value(words[0], words[option - 1]):
+                sys.exit(f"Error: {words[option - 1]} needs a value, before --mongo.")
     run_app(app)
+
+
+def _takes_a_value(command: str, word: str) -> bool:
+    found = get_group(app).commands.get(command)
+    options = (p for p in found.params if isinstance(p, TyperOption)) if found else ()
+    return any(word in option.opts and not option.is_flag for option in options)

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from agent.interface import DivergedError
+from devbox.errors import UserError
 from harness.checkpointer import Checkpointer
 from harness.host import lower_thread_priority, short_garbage_collections, tune_process
 from harness.learners import Learner, start_learner
@@ -44,6 +45,8 @@ def run_experiment(plan: Plan, mongo_uri: str | None, earlier: Earlier | None = 
     with catching_stop_signals() as stop, ExitStack() as afterwards:
         follower = Follower(mongo_uri)
         with preparation.open_world() as world:
+            if earlier:
+                _check_same_rig(earlier.stored, world)
             threads = earlier.stored["threads"] if earlier else None
             tune_process(real_time=world.real_time, threads=threads)
             sitting = _Sitting(plan, preparation, world, stop)
@@ -58,6 +61,15 @@ def run_experiment(plan: Plan, mongo_uri: str | None, earlier: Earlier | None = 
         with suppress(CannotWriteError):
             draw_curve(sitting.folder)
     return outcome
+
+
+def _check_same_rig(stored: Facts, world: World) -> None:
+    """Or one rig's figures would go under another's name."""
+    if (world.name, world.kind) != (stored["rig"], stored["rig_kind"]):
+        raise UserError(
+            f"The run was made on {stored['rig']} ({stored['rig_kind']}), and this is {world.name} "
+            f"({world.kind}). To go on here, use `harness adapt` or `harness run --weights`."
+        )
 
 
 class _Sitting:

@@ -5,12 +5,15 @@ from pathlib import Path
 import torch
 
 from agent.interface import State
+from devbox.errors import UserError
 from harness.store.checkpoint import load_checkpoint, save_checkpoint, weights_sha256
 from harness.store.folder import Facts
 
 
 def export_policy(source: Path, path: Path, *, half: bool) -> dict[str, object]:
     saved = load_checkpoint(source)
+    if not saved.state.weights:
+        raise UserError(f"{source} holds no weights: its agent's state() gives none.")
     weights = {
         name: tensor.to(torch.bfloat16) if half and tensor.is_floating_point() else tensor
         for name, tensor in saved.state.weights.items()

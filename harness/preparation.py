@@ -59,6 +59,9 @@ class Preparation:
                     f"{earlier.folder.path} stopped before its first step, and {plan.weights} has "
                     "changed since. Start a new run."
                 )
+        training = plan.place.training
+        if self.checkpoint or self._start or (training and training.eval_episodes):
+            _check_saves_itself(self._agent_class, plan.agent)
         usual = usual_settings(self._agent_class, plan, self._start.notes if self._start else {})
         self._settings = settings_for(self._agent_class, plan.changes, usual)
         self.view = self._agent_class.view(self._settings)
@@ -135,6 +138,15 @@ class Preparation:
             "rig_description": world.description,
             "steps_per_second": world.steps_per_second,
         }
+
+
+def _check_saves_itself(agent_class: type[Agent], name: str) -> None:
+    """Or an untrained agent would pass for the trained one."""
+    if agent_class.learn is not Agent.learn and agent_class.state is Agent.state:
+        raise UserError(
+            f"{name} learns but does not define state(), so what it learns is not kept, and it "
+            "cannot be resumed, evaluated or adapted."
+        )
 
 
 def check_game(agent_class: type[Agent], plan: Plan) -> None:

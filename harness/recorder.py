@@ -42,6 +42,8 @@ class Recorder:
         self._journal, self._agent, self._learner = journal, agent, learner
         self._writer, self._clock = writer, clock
         self._started = clock()
+        self._has_played = False
+        """A wait for the first frame is not a pause, and no record would end it."""
         self._progress_rig_seconds = 0.0
         self._latencies = Latencies()
         self._figures: dict[str, tuple[float, int]] = {}
@@ -89,7 +91,7 @@ class Recorder:
     def add(self, event: Percept | Paused) -> None:
         self._writer.check()
         if isinstance(event, Paused):
-            if self.pause is None:
+            if self.pause is None and self._has_played:
                 self.record("paused", reason=event.reason)
             self.pause = event
         else:
@@ -134,7 +136,7 @@ class Recorder:
     def _add_percept(self, percept: Percept) -> None:
         games = self.tally.games
         self.tally.add(percept)
-        self.pause = None
+        self.pause, self._has_played = None, True
         if percept.gap:
             self.record("resumed", **asdict(percept.gap))
         if percept.scores:

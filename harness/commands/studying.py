@@ -1,8 +1,9 @@
 """The commands that deal in many runs: sweep and report."""
 
 import gc
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,7 @@ from typer import Argument, Exit, Option
 
 from devbox.command import JsonOption, report
 from devbox.errors import UserError
-from harness.catalogue import find_folder, find_run, not_found
+from harness.catalogue import find_folder, find_run, not_found, stored_runs
 from harness.commands import options
 from harness.mongo.address import find_mongo
 from harness.outcome import FINISHED
@@ -42,12 +43,15 @@ def sweep(
     as_json: JsonOption = False,
 ) -> None:
     """Do a grid of runs. Started again, it skips those finished and resumes those broken."""
-    uri, out = find_mongo(mongo), (out or DEFAULT_STORE / file.stem).expanduser().resolve()
+    find_mongo(mongo)
+    out = (out or DEFAULT_STORE / file.stem).expanduser().resolve()
 
     from harness.sweep.sweeping import Sweep
 
     checked = Sweep(file, out)
-    swept = checked.survey() if dry_run else checked.carry_out(uri, jobs, ray)
+    if not ray:
+        checked.check_rigs()
+    swept = checked.survey() if dry_run else checked.carry_out(mongo, jobs, ray)
     rows = [(row["name"], row["state"], rate(row["reward_per_minute"])) for row in swept.runs]
     left = [row for row in swept.runs if row["state"] != FINISHED]
     hours = sum(row["planned_rig_seconds"] for row in swept.runs) / 3600
@@ -58,7 +62,8 @@ def sweep(
         raise Exit(128 + swept.signal)
     if left and not dry_run:
         errors = "".join(f"\n  {row['name']}: {row['error']}" for row in left if row["error"])
-        raise UserError(f"Some runs did not finish. The same command goes on with them.{errors}")
+        remedy = "The same command goes on with all but those that diverged."
+        raise UserError(f"Some runs did not finish. {remedy}{errors}")
 
 
 def report_on(
@@ -83,7 +88,9 @@ def report_on(
 
         from harness.report.making import make_report
 
-        files = make_report(folders, (out or (only or Path()) / _REPORT).expanduser().absolute())
+        out = (out or (only or Path()) / _REPORT).expanduser().absolute()
+        stored, _ = stored_runs(uri if _may_be_stored(names) else None, being_written=True)
+        files = make_report(folders, out, {key for key, run in stored.items() if run["live"]})
     result = {"report": str(files[0]), "files": list(map(str, files))}
     report(result, str(files[0]), as_json=as_json)
 
@@ -98,15 +105,26 @@ def _no_garbage_collection() -> Iterator[None]:
         gc.enable()
 
 
+def _may_be_stored(names: Iterable[str]) -> bool:
+    return not all(Path(name).expanduser().exists() for name in names)
+
+
 def _runs_of(name: str, uri: str | None, scratch: Path) -> list[RunFolder]:
-    if path := find_folder(name):
-        if RunFolder(path).exists():
-            find_run(name, uri)  # A copy of a stored run is brought up to date.
+    path = find_folder(name)
+    if path and RunFolder(path).exists():
+        find_run(name, uri)  # A copy of a stored run is brought up to date.
         return list(runs_under(path))
-    if uri:
+    runs = list(runs_under(path)) if path else []
+    if uri and (not runs or _may_be_stored([name])):  # The folder may hold only part of a sweep.
         from harness.mongo.download import Depth
         from harness.mongo.fetching import fetch_all
 
-        if fetched := fetch_all(uri, name, scratch, None, Depth.RECORDS):
-            return fetched
-    raise not_found(name, uri)
+        try:
+            runs += fetch_all(uri, name, scratch, None, Depth.RECORDS)
+        except UserError as error:
+            if not runs:
+                raise
+            print(f"{error}\nOnly the runs in {path} are reported on.", file=sys.stderr)
+    if not runs:
+        raise not_found(name, uri)
+    return runs

@@ -28,6 +28,10 @@ def _usual_for(settings: Facts) -> str:
     return f"{presets} {settings['purpose'] == 'eval'}" if presets else ""
 
 
+def _minutes(weights: Facts) -> int:
+    return round(float(weights["rig_seconds"]) / 60)
+
+
 class Conditions:
     """Labels that say whatever differs among these runs, so that unlike ones are never averaged."""
 
@@ -45,6 +49,8 @@ class Conditions:
         for settings in (run.settings for run in runs):
             if settings["body"] not in self._bodies[settings["place"]]:
                 self._bodies[settings["place"]].append(settings["body"])
+        starts = (run.settings["weights"] for run in runs if run.settings["weights"])
+        self._ages_differ = len({_minutes(w) for w in starts if w["purpose"] == "learn"}) > 1
 
     def agent(self, run: History) -> str:
         name, values = run.settings["agent"], run.settings["agent_settings"]
@@ -61,12 +67,13 @@ class Conditions:
         return self._with_kind(place, run.settings["rig_kind"])
 
     def origin(self, run: History) -> str:
-        """Where the weights that it started from were learned."""
+        """Where, and for how long, the weights that it started from were learned."""
         weights = run.settings["weights"]
         if weights["place"] is None:
             return f"weights {weights['sha256'][:8]}"
         is_foreign = weights["rig_kind"] != run.settings["rig_kind"]
-        return self._with_kind(weights["place"], weights["rig_kind"], always=is_foreign)
+        age = f" for {_minutes(weights):,} min" if self._ages_differ else ""
+        return self._with_kind(weights["place"], weights["rig_kind"], always=is_foreign) + age
 
     def label(self, run: History) -> str:
         origin = f", from {self.origin(run)}" if run.settings["weights"] else ""

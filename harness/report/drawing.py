@@ -91,11 +91,17 @@ class Sheet:
     """A figure of panels with one legend, titled with where its figures came from."""
 
     def __init__(
-        self, title: str, runs: Sequence[History], panels: int, columns: int | None = None
+        self,
+        title: str,
+        runs: Sequence[History],
+        panels: int,
+        columns: int | None = None,
+        row_inches: float | None = None,
     ) -> None:
         columns = columns or (2 if panels == 4 else min(panels, _MOST_COLUMNS))
         rows = math.ceil(panels / columns)
-        size = (max(8.0, 4.0 * columns), 4.2 if panels == 1 else 0.6 + 3.0 * rows)
+        row_inches = row_inches or (3.6 if panels == 1 else 3.0)
+        size = (max(8.0, 4.0 * columns), 0.6 + row_inches * rows)
         self._figure = Figure(figsize=size, dpi=110, layout="constrained")
         kinds = sorted({KIND_LABELS[run.settings["rig_kind"]] for run in runs})
         self._figure.suptitle(f"{title} ({'; '.join(kinds)})")

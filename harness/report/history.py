@@ -1,6 +1,6 @@
 """A run's journal as arrays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
@@ -31,9 +31,9 @@ class Mark:
 
 
 class History:
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: RunFolder, live_ids: Container[str] = ()) -> None:
         self.settings = folder.read_settings()
-        is_live = folder.is_being_written()
+        is_live = folder.is_being_written() or self.settings["id"] in live_ids
         records = without_void(read_journal(folder.journal))
         self.overview = overview(self.settings, latest_totals(records), live=is_live)
         self.progress = [record for record in records if record["kind"] == "progress"]
@@ -101,7 +101,7 @@ def _marks(records: Sequence[Record]) -> Iterator[Mark]:
         elif kind == "alarm_ended":
             yield from alarms_ended([record["name"]], seconds)
         elif kind == "paused":
-            pause = Mark("Pause", seconds, seconds, f"It did not recover. {record['reason']}")
+            pause = Mark("Pause", seconds, seconds, f"Its end is not recorded. {record['reason']}")
         elif kind == "resumed":
             pause, causes = None, " ".join(fault["message"] for fault in record["faults"])
             yield Mark("Pause", seconds, seconds, f"For {record['seconds']:.1f} s. {causes}")

@@ -1,6 +1,6 @@
 """From runs to the files of a report."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 import matplotlib as mpl
@@ -23,14 +23,17 @@ _OPTIONAL_FILES = (
 )
 
 
-def make_report(folders: Sequence[RunFolder], out: Path) -> list[Path]:
-    """The page first. If `out` is an .html file, it is the only one."""
+def make_report(folders: Sequence[RunFolder], out: Path, live_ids: Container[str]) -> list[Path]:
+    """The page first. If `out` is an .html file, it is the only one.
+
+    `live_ids` are of the runs that are being written elsewhere.
+    """
     is_page_alone = out.suffix == ".html"
     page_path = out if is_page_alone else out / "report.html"
     is_free = not out.exists() or (out.is_dir() and not any(out.iterdir()))
     if not (is_free or _is_a_report(page_path)):
         raise UserError(f"{out} holds something other than a report. Give --out a new place.")
-    runs = _one_copy_of_each([History(folder) for folder in folders])
+    runs = _one_copy_of_each([History(folder, live_ids) for folder in folders])
     conditions = Conditions(runs)
     summaries = list(aggregates(runs, conditions))
     plots = _plots(runs, conditions, summaries)

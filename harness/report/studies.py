@@ -1,12 +1,12 @@
 """The plots of evaluations: transfer between bodies, and adaptation."""
 
 from collections.abc import Iterator, Sequence
+from itertools import count
 from statistics import fmean
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from harness.outcome import FINISHED
 from harness.report.conditions import Conditions, by_game, grouped
@@ -15,7 +15,11 @@ from harness.report.drawing import Clock, Sheet
 from harness.report.history import History
 from harness.wording import counted
 
-_BARS_WIDTH = 0.8
+Policies = dict[str, dict[str, list[float]]]
+"""For each kind of policy and each place, every run's reward a minute."""
+
+_LINE_INCHES, _MOST_PANEL_INCHES = 0.28, 40
+_NARROW_LABEL = 30
 _MARGIN_SHARE = 0.05
 
 
@@ -24,11 +28,14 @@ def transfer(runs: Sequence[History], conditions: Conditions) -> Iterator[Plot]:
         run for run in latest_evaluations(runs) if run.settings["weights"]["purpose"] != "adapt"
     ]
     if games := by_game(evaluations):
-        sheet = Sheet("Transfer", evaluations, len(games))
-        for axes, (game, played) in zip(sheet.panels, games.items(), strict=True):
-            draw_transfer(
-                sheet, axes, played, conditions, sorted(map(conditions.place, evaluations))
-            )
+        policies = {game: _policies(played, conditions) for game, played in games.items()}
+        lines = max(sum(1 + len(bars) for bars in each.values()) for each in policies.values())
+        is_wordy = any(len(label) > _NARROW_LABEL for each in policies.values() for label in each)
+        inches = min(_MOST_PANEL_INCHES, 1 + _LINE_INCHES * lines)
+        sheet = Sheet("Transfer", evaluations, len(games), 1 if is_wordy else None, inches)
+        places = sorted({conditions.place(run) for run in evaluations})
+        for axes, (game, each) in zip(sheet.panels, policies.items(), strict=True):
+            draw_transfer(sheet, axes, each, places)
             axes.set_title(game)
         caption = "Each run's latest evaluated policy, playing without learning. Bars are means."
         yield Plot("transfer", caption, sheet.png())
@@ -47,28 +54,35 @@ def adaptation(runs: Sequence[History], conditions: Conditions) -> Iterator[Plot
         yield Plot("adaptation", caption, sheet.png())
 
 
-def draw_transfer(
-    sheet: Sheet, axes: Axes, runs: Sequence[History], conditions: Conditions, places: list[str]
-) -> None:
-    places = list(dict.fromkeys(places))
-    width = _BARS_WIDTH / len(places)
-    policies = grouped(runs, lambda r: f"{conditions.agent(r)}\nlearned on {conditions.origin(r)}")
-    for column, evaluated in enumerate(policies.values()):
-        for place, group in grouped(evaluated, conditions.place).items():
-            x = column - _BARS_WIDTH / 2 + width * (places.index(place) + 0.5)
-            colour, rates = f"C{places.index(place) % 10}", _rate_of_each_policy(group)
-            bars = axes.bar(x, fmean(rates), 0.92 * width, color=colour, alpha=0.7)
-            axes.bar_label(bars, fmt="%+.1f", label_type="center", bbox={"fc": "white", "lw": 0})
-            sheet.legend[f"Playing on {place}"] = Patch(color=colour, alpha=0.7, lw=0)
+def _policies(evaluations: Sequence[History], conditions: Conditions) -> Policies:
+    kinds = grouped(evaluations, lambda r: f"{conditions.agent(r)}, from {conditions.origin(r)}")
+    return {
+        label: {
+            place: _rate_of_each_policy(group)
+            for place, group in grouped(evaluated, conditions.place).items()
+        }
+        for label, evaluated in kinds.items()
+    }
+
+
+def draw_transfer(sheet: Sheet, axes: Axes, policies: Policies, places: list[str]) -> None:
+    """Words and figures have lines of their own, so that however many there are, none collide."""
+    lines, ticks = count(), {}
+    for label, bars in policies.items():
+        heading = axes.text(0.01, next(lines), label, transform=axes.get_yaxis_transform())
+        heading.set(va="center", in_layout=False, bbox={"fc": "white", "lw": 0, "pad": 1})
+        for place, rates in bars.items():
+            line = next(lines)
+            ticks[line] = f"on {place}: {fmean(rates):+.1f}"
+            axes.barh(line, fmean(rates), color=f"C{places.index(place) % 10}", alpha=0.7)
             if len(rates) > 1:
-                axes.plot(np.full(len(rates), x + 0.3 * width), rates, "k.")
+                axes.plot(rates, np.full(len(rates), line), "k.")
                 sheet.legend["One run"] = Line2D([], [], ls="", marker=".", color="k")
-    axes.axhline(0, color="black", lw=0.8)
-    axes.set_xticks(range(len(policies)), policies, rotation=90 if len(policies) > 3 else 0)
-    axes.set_xlim(-0.7, len(policies) - 0.3)
-    axes.set_ylabel("Reward a minute")
-    axes.grid(axis="x", visible=False)
-    sheet.legend = dict(sorted(sheet.legend.items(), key=lambda entry: entry[0] == "One run"))
+    axes.axvline(0, color="black", lw=0.8)
+    axes.set_yticks(list(ticks), ticks.values())
+    axes.set_ylim(next(lines) - 0.4, -0.6)
+    axes.set_xlabel("Reward a minute")
+    axes.grid(axis="y", visible=False)
 
 
 def draw_adaptation(

@@ -13,8 +13,9 @@ from harness.report.conditions import Conditions
 from harness.report.history import TOTALS, History
 from harness.store.files import replacing
 
+_NAMES = ("name", "id")
 _OVERVIEW = (
-    *("name", "purpose", "game", "agent", "seed", "rig_kind", "place", "state"),
+    *(*_NAMES, "purpose", "game", "agent", "seed", "rig_kind", "place", "state"),
     *("steps", "rig_seconds", "reward_per_minute", "movements_per_minute"),
 )
 _EVALUATION = ("mark_frames", "mean_score", "standard_error", "human_normalised")
@@ -43,23 +44,29 @@ def tables(
         for run in runs
     )
     games = (
-        (_name(run), seconds, f"{score:.12g}", int(count))
+        (*_names(run), seconds, f"{score:.12g}", int(count))
         for run in runs
         for seconds, score, count in np.c_[run.game_seconds, run.scores, run.game_counts].tolist()
     )
     faults = (
-        (_name(run), mark.kind.lower(), mark.start_seconds, mark.end_seconds, _as_text(mark.words))
+        (
+            *_names(run),
+            mark.kind.lower(),
+            mark.start_seconds,
+            mark.end_seconds,
+            _as_text(mark.words),
+        )
         for run in runs
         for mark in run.marks
     )
     evaluations = [
-        (_name(run), *(record[key] for key in _EVALUATION), len(record["scores"]))
+        (*_names(run), *(record[key] for key in _EVALUATION), len(record["scores"]))
         for run in runs
         for record in run.evaluations.values()
     ]
     normalised = [list(map(_as_text, astuple(row))) for row in aggregates]
     of_training = [
-        Table("evaluations", ("name", *_EVALUATION, "episodes"), evaluations),
+        Table("evaluations", (*_NAMES, *_EVALUATION, "episodes"), evaluations),
         Table("human_normalised", [field.name for field in fields(Aggregate)], normalised),
     ]
     return [
@@ -68,9 +75,9 @@ def tables(
             (*_OVERVIEW, "reward_per_minute_last_half", "condition"),
             ([_as_text(cell) for cell in row] for row in summaries),
         ),
-        Table("progress", ("name", *TOTALS, "average_reward", *samples), _progress(runs, samples)),
-        Table("games", ("name", "rig_seconds", "score", "count"), games),
-        Table("faults", ("name", "kind", "start_seconds", "end_seconds", "what"), faults),
+        Table("progress", (*_NAMES, *TOTALS, "average_reward", *samples), _progress(runs, samples)),
+        Table("games", (*_NAMES, "rig_seconds", "score", "count"), games),
+        Table("faults", (*_NAMES, "kind", "start_seconds", "end_seconds", "what"), faults),
         *(table for table in of_training if table.rows),
     ]
 
@@ -82,17 +89,17 @@ def last_half(run: History) -> float | None:
 
 def _progress(runs: Sequence[History], samples: Sequence[str]) -> Iterator[Sequence[object]]:
     for run in runs:
-        name, absent = _name(run), np.full(len(run.progress), np.nan)
+        names, absent = _names(run), np.full(len(run.progress), np.nan)
         measured = np.array([run.samples.get(sample, absent) for sample in samples]).T
         cells = np.where(np.isnan(measured), None, measured).tolist()  # type: ignore[call-overload]
         averages = (run.totals["reward"][1:] / run.totals["steps"][1:]).round(9).tolist()
         totals = map(itemgetter(*TOTALS), run.progress)
         for counts, average, rest in zip(totals, averages, cells, strict=True):
-            yield (name, *counts, average, *rest)
+            yield (*names, *counts, average, *rest)
 
 
-def _name(run: History) -> object:
-    return _as_text(run.settings["name"])
+def _names(run: History) -> list[object]:
+    return [_as_text(run.settings[key]) for key in _NAMES]
 
 
 def _as_text(cell: object) -> object:

@@ -17,7 +17,7 @@ from harness.child import dismiss, start_child, take_orders
 from harness.store.files import is_held
 from harness.store.folder import Facts, runs_under
 from harness.studies import adapt, carry_out
-from harness.sweep.grid import Step
+from harness.sweep.grid import Step, check_folder
 
 LOST = "lost"
 """The state of a step whose process or machine went without a word."""
@@ -46,8 +46,11 @@ class Launcher:
         self._lock, self._stopped = threading.Lock(), False
 
     def run(self, job: Job) -> Facts:
-        """Its `state`, `error` and `result`. Any thread may call this."""
-        job.log.parent.mkdir(parents=True, exist_ok=True)
+        """Its `state`, `error`, `result` and whether it `was_fetched`. Any thread may call this."""
+        try:
+            job.log.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            return {"state": "failed", "error": f"A node cannot make the sweep's folder: {error}"}
         with job.log.open("ab") as log:
             child = start_child(__name__, job, errors=log, defaults={"OMP_NUM_THREADS": "1"})
         with child:
@@ -81,14 +84,19 @@ def perform(job: Job) -> Facts:
             if time.monotonic() > deadline:
                 break
             time.sleep(0.1)
+        was_missing = job.marker.exists() and not step.folder.exists()
         with _through_mongo(job):
+            was_fetched = was_missing and step.folder.exists()
+            check_folder(job.root)  # What MongoDB held may be from before the file was changed.
+            check_folder(step)
             if step.before:
                 outcome = adapt(step.before, step.plan, job.mongo_uri)
             else:
                 outcome = carry_out(step.plan, job.mongo_uri)
     except (UserError, OSError) as error:
         return {"state": "failed", "error": str(error)}
-    return {"state": outcome.summary["ended"], "error": outcome.error, "result": outcome.summary}
+    state, result = outcome.summary["ended"], outcome.summary
+    return {"state": state, "error": outcome.error, "result": result, "was_fetched": was_fetched}
 
 
 @contextmanager

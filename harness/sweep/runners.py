@@ -46,7 +46,7 @@ def local_runner(jobs: Sequence[Job], slots: int | None) -> Iterator[Runner]:
 def ray_runner(
     jobs: Sequence[Job], slots: int | None, address: str, gpus: float
 ) -> Iterator[Runner]:
-    """Leaving ends the workers, whose jobs then save their runs."""
+    """Leaving ends the workers, and Ray kills their jobs, which keep their last checkpoints."""
     _check_answers(address)
     try:
         import ray

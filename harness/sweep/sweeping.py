@@ -1,7 +1,7 @@
 """A sweep from start to finish. Its run folders are its only record of what is done."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from uuid import uuid4
 from devbox.errors import UserError
 from harness.agents import find_agent, settings_for, usual_settings
 from harness.catalogue import state_of
+from harness.mongo.address import find_mongo
 from harness.outcome import DIVERGED, FINISHED
 from harness.plan import Plan
 from harness.stopping import catching_stop_signals
@@ -28,6 +29,7 @@ from robotroller.rig_choice import is_url
 
 NOT_STARTED = "not started"
 
+_FETCHED = "It was fetched from MongoDB. To run it afresh, give --out a new folder."
 _MARKER_PREFIX = ".sweep-"
 _USUAL_STEPS_PER_SECOND = 30
 _PROCESS_BYTES = 800_000_000
@@ -53,26 +55,34 @@ class Sweep:
         for step in self._steps():
             self._memory_bytes(step.plan)
 
+    def check_rigs(self) -> None:
+        """Those of a Ray cluster are known only to its nodes."""
+        for rig in {step.plan.place.rig for step in self._steps() if step.rig}:
+            if not is_url(rig):
+                load_rig(rig)
+
     def survey(self) -> Swept:
         return Swept([_row(step) for step in self._steps()])
 
-    def carry_out(self, mongo_uri: str | None, slots: int | None, ray: str | None) -> Swept:
+    def carry_out(self, mongo: str | None, slots: int | None, ray: str | None) -> Swept:
+        """`mongo` is the option, without which each run goes where its rig's file says."""
+        uris = {rig: find_mongo(mongo, rig) for rig in {c[0].plan.place.rig for c in self._chains}}
         answers: dict[str, Facts] = {}
 
         def note(job: Job, answer: Facts) -> None:
             answers[job.step.name] = answer
             words = f"{answer['state']:<12}{job.step.name}  {answer['error'] or ''}"
+            words += _FETCHED if answer.get("was_fetched") else ""
             print(words.rstrip(), file=sys.stderr, flush=True)
-            if ray and mongo_uri:
-                _bring_home(job, mongo_uri)
+            if ray and job.mongo_uri:
+                _bring_home(job, job.mongo_uri)
 
-        if not ray:
-            _check_rigs(list(self._steps()))
         self._out.mkdir(parents=True, exist_ok=True)
         refusal = f"Another sweep is running in {self._out}."
         with holding(self._out / ".lock", 0, refusal), ExitStack() as stack:
             self._marker.touch()
-            chains = list(filter(None, (self._jobs(chain, mongo_uri) for chain in self._chains)))
+            left = (self._jobs(chain, uris[chain[0].plan.place.rig]) for chain in self._chains)
+            chains = list(filter(None, left))
             if not (jobs := [job for chain in chains for job in chain]):
                 return self.survey()
             gpus = self._file.gpus
@@ -143,12 +153,6 @@ def _row(step: Step, answer: Facts | None = None) -> Facts:
         "planned_rig_seconds": planned_steps / _USUAL_STEPS_PER_SECOND,
     }
     return row | {key: (latest or {}).get(key) for key in ("reward_per_minute", "weights_sha256")}
-
-
-def _check_rigs(steps: Sequence[Step]) -> None:
-    for rig in {step.plan.place.rig for step in steps if step.rig}:
-        if not is_url(rig):
-            load_rig(rig)
 
 
 def _bring_home(job: Job, mongo_uri: str) -> None:

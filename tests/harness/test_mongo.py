@@ -194,7 +194,9 @@ def test_a_password_is_never_stored_or_printed(harness, database, mongod_port):
     assert "Check the URI's user, password" in refusal
     for mistaken in (uri.replace("%2F", "/"), uri.replace("%2F", "%"), f"{uri}?w0rd", uri[:24]):
         seen.append(harness.complaint(f"push --mongo {mistaken}"))
-    seen.append(complaint_of("harness", "push", uri))
+    for words in (["push", uri], ["pull", "x", "--out", "--mongo", uri]):
+        seen.append(complaint_of("harness", *words))
+    assert "--out needs a value" in seen[-1]
     assert not [text for text in seen if "s3cret" in text or "w0rd" in text]
 
 
@@ -268,3 +270,29 @@ def test_a_failure_to_connect_names_its_cause(harness, stopped, mongod_port):
     assert "SSL handshake failed" in harness.complaint(f"push run --mongo {uri}&tls=true")
     assert "replica set" in harness.complaint(f"push run --mongo {uri}&replicaSet=none")
     assert "has an option" in harness.complaint(f"push run --mongo {uri}&colour=red")
+
+
+def test_a_copy_fetched_without_replay_is_resumed_by_its_path_with_it(harness, database, stopped):
+    harness("push run")
+    shutil.rmtree("run")
+    harness("eval run --steps 5")
+    assert not Path("runs/run/replay").exists()
+    harness("resume runs/run")
+    assert "unbroken" not in harness.errors
+
+
+def test_a_stale_copy_of_part_of_a_sweep_hides_nothing_that_is_stored(harness, database):
+    for seed in "01":
+        write_run(Path("elsewhere", seed), 60)
+    harness("push elsewhere")
+    for seed in "01":
+        database.runs.update_one({"settings.name": seed}, {"$set": {"settings.name": f"s/{seed}"}})
+    harness("pull s/0")
+    Path("runs/s/0/journal.jsonl").write_text("")
+    soon = database.command("hello")["localTime"] + timedelta(minutes=1)
+    database.runs.update_one({"settings.name": "s/1"}, {"$set": {"writer": "x", "seen_at": soon}})
+    rows = harness("runs")["runs"]
+    assert [(row["state"], row["steps"]) for row in rows] == [("finished", 1800), ("running", 1800)]
+    page = Path(harness("report s --out s.html")["report"]).read_text()
+    assert "2 runs" in page
+    assert "1 in progress" in page

@@ -13,7 +13,7 @@ from harness.report.conditions import Conditions
 from harness.report.curves import REWARD_PER_MINUTE, average_reward, draw_panel
 from harness.report.drawing import Clock, Sheet
 from harness.report.history import TOTALS, History
-from harness.report.studies import draw_transfer, latest_evaluations
+from harness.report.studies import transfer
 from harness.store.folder import created
 from harness.store.journal import append_records
 from tests.harness.fakes import SPONGE
@@ -76,24 +76,27 @@ def test_seeds_share_a_band_and_unlike_runs_are_never_averaged(tmp_path):
     ]
 
 
-def test_transfer_shows_each_runs_latest_policy_and_counts_each_run_once(tmp_path):
+def test_transfer_shows_each_runs_latest_policy_once_beside_those_of_its_own_age(
+    tmp_path, monkeypatch
+):
     def evaluation(parent, place, per_minute, learned_seconds=60):
-        weights = {"rig_seconds": learned_seconds, "place": "body a", "rig_kind": "virtual"}
+        weights = {"rig_seconds": learned_seconds, "purpose": "learn"}
+        weights |= {"place": "body a", "rig_kind": "virtual"}
         path = tmp_path / f"{parent}{place}{per_minute}"
         return steady(path, per_minute, purpose="eval", parent=parent, place=place, weights=weights)
 
     runs = [
         *(evaluation("x", "body a", 99, 30), evaluation("x", "body a", 10)),
-        *(
-            evaluation("x", "body a", 14),
-            evaluation("y", "body a", 6),
-            evaluation("y", "body b", 3),
-        ),
+        *(evaluation("x", "body a", 14), evaluation("y", "body a", 6)),
+        *(evaluation("y", "body b", 3), evaluation("z", "body a", 50, 3600)),
     ]
-    sheet = Sheet("", runs, 1)
-    places = ["body a", "body b"]
-    draw_transfer(sheet, sheet.panels[0], latest_evaluations(runs), Conditions(runs), places)
-    assert [bar.get_height() for bar in sheet.panels[0].patches] == pytest.approx([9, 3])
+    monkeypatch.setattr(Sheet, "png", lambda sheet: sheet.panels[0])
+    ((_, _, axes),) = [vars(plot).values() for plot in transfer(runs, Conditions(runs))]
+    assert [bar.get_width() for bar in axes.patches] == pytest.approx([9, 3, 50])
+    assert [text.get_text() for text in (*axes.texts, *axes.get_yticklabels())] == [
+        *("synthetic, from body a for 1 min", "synthetic, from body a for 60 min"),
+        *("on body a: +9.0", "on body b: +3.0", "on body a: +50.0"),
+    ]
 
 
 def test_a_run_in_progress_gives_a_page_that_stands_alone_and_keeps_text_as_text(harness):
@@ -115,8 +118,9 @@ def test_a_run_in_progress_gives_a_page_that_stands_alone_and_keeps_text_as_text
 
     (run,) = rows_of("report/runs.csv")
     assert (run["agent"], run["state"]) == (f"'{HOSTILE}", "running")
+    assert {row["id"] for row in rows_of("report/progress.csv")} == {run["id"]}
     assert (len(rows_of("report/progress.csv")), len(rows_of("report/games.csv"))) == (270, 45)
-    assert [list(row.values())[1:4] for row in rows_of("report/faults.csv")] == [
+    assert [list(row.values())[2:5] for row in rows_of("report/faults.csv")] == [
         ["pause", "1200", "1200"],
         ["alarm", "2400", "2700"],
     ]

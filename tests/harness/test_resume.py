@@ -135,3 +135,16 @@ def test_a_run_on_a_rig_goes_on_with_its_body_clock_and_replay(harness):
     restart = next(r for r in read_journal(Path("run/journal.jsonl")) if r["kind"] == "restart")
     assert (restart["steps"], restart["replay_is_whole"]) == (30, True)
     assert restart["rig_description"]["virtual_body"] == "b"
+
+
+def test_a_run_is_not_resumed_on_another_rig(harness, monkeypatch):
+    harness(f"run {SPONGE} --steps 5 --out run")
+    monkeypatch.setattr("harness.worlds.sim.SimWorld.name", "left")
+    assert "made on sim (sim), and this is left" in harness.complaint("resume run --steps 9")
+
+
+def test_a_learner_that_keeps_nothing_never_passes_for_a_trained_one(harness, monkeypatch):
+    monkeypatch.delattr("tests.harness.fakes.Sponge.state")
+    harness(f"run {SPONGE} --steps 5 --out run")
+    for words in ("resume run --steps 9", "eval run --steps 5", "export run policy.safetensors"):
+        assert "state()" in harness.complaint(words)

@@ -3,17 +3,19 @@ import shutil
 import signal
 import subprocess
 from concurrent.futures import Future
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from devbox.rig_files import rig_path
 from harness.mongo.address import find_mongo
 from harness.stopping import StopRequest
 from harness.store.folder import RunFolder
 from harness.sweep.file import load_sweep
 from harness.sweep.grid import Grid
-from harness.sweep.job import Job, perform
+from harness.sweep.job import Job, Launcher, perform
 from harness.sweep.runners import Runner
 from harness.sweep.schedule import run_chains
 from tests.commands import command_line, eventually
@@ -93,7 +95,8 @@ def test_the_papers_studies_are_valid(harness, name, runs, steps):
     ids=lambda text: text[-24:],
 )
 def test_a_mistake_is_refused_before_anything_runs(harness, text, message):
-    assert message in harness.complaint(f"sweep {written(text)}")
+    for option in ("", "--dry-run"):
+        assert message in harness.complaint(f"sweep {written(text)} {option}")
     assert not Path("runs").exists()
 
 
@@ -166,3 +169,23 @@ def test_a_rig_has_one_run_at_a_time_and_a_lost_run_is_tried_again(harness):
     run_chains(chains, Runner(submit, 4), StopRequest(), note)
     assert most_at_once == 4
     assert sorted(answer.state for answer in answered) == ["finished"] * 8 + ["lost"] * 4
+
+
+def test_a_deleted_run_comes_back_from_the_rigs_mongodb_but_never_passes_for_a_new_one(
+    harness, database, monkeypatch
+):
+    rig_path("bench").parent.mkdir()
+    rig_path("bench").write_text(f'mongo_uri = "{find_mongo(None)}"')
+    monkeypatch.delenv("MONGODB_URI")
+    monkeypatch.setattr(Launcher, "run", lambda launcher, job: perform(job))
+    monkeypatch.setattr(
+        "harness.experiment.catching_stop_signals", lambda: nullcontext(StopRequest())
+    )
+    file = written(f'games = "Pong"\nsteps = 5\n{AGENT}')
+    (row,) = harness(f"sweep {file}")["runs"]
+    shutil.rmtree(row["run"])
+    assert harness(f"sweep {file}")["runs"] == [row]
+    assert "fetched from MongoDB" in harness.errors
+    shutil.rmtree(row["run"])
+    written(file.read_text().replace("5", "7"))
+    assert "another duration" in harness.complaint(f"sweep {file}")
