@@ -10,6 +10,7 @@ Layers = Sequence[tuple[int, int, int]]
 """Each one's filters, kernel size and stride."""
 
 NATURE_LAYERS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+_WORD_BYTES = 4
 
 
 class Convolution(nn.Conv2d):
@@ -23,6 +24,21 @@ class Convolution(nn.Conv2d):
         assert self.bias is not None
         kernel, bias = self.kernel().to(input.dtype), self.bias.to(input.dtype)
         return functional.conv2d(input, kernel, bias, self.stride, self.padding)
+
+    def of_bytes(self, pictures: Tensor, dtype: torch.dtype) -> Tensor:
+        """From [sample, channel, height, width] bytes."""
+        widths = pictures.shape[3], self.kernel_size[1], self.stride[1]
+        if any(width % _WORD_BYTES for width in widths) or self.padding != (0, 0):
+            return self.forward(channels_last(pictures).to(dtype))
+        # Taking four pixels of a row for four channels, it is words that have to be reordered.
+        words = pictures.flatten().view(torch.int32).view(*pictures.shape[:3], -1).movedim(1, 3)
+        pixels = words.flatten().view(torch.uint8).view(*words.shape[:3], -1)
+        maps = pixels.movedim(3, 1).to(dtype)
+        kernel = torch.unflatten(self.kernel().to(dtype), 3, (-1, _WORD_BYTES))
+        kernel = kernel.movedim(4, 2).flatten(1, 2)
+        assert self.bias is not None
+        stride = self.stride[0], self.stride[1] // _WORD_BYTES
+        return functional.conv2d(maps, kernel, self.bias.to(dtype), stride)
 
 
 class PlainEncoder(nn.Module):
@@ -46,7 +62,11 @@ class PlainEncoder(nn.Module):
         self.output_shape = (channels, height, width)
 
     def forward(self, pictures: Tensor, dtype: torch.dtype) -> Tensor:
-        maps: Tensor = self.layers(channels_last(pictures).to(dtype))
+        first, *later = self.layers
+        assert isinstance(first, Convolution)
+        maps = first.of_bytes(pictures, dtype)
+        for layer in later:
+            maps = layer(maps)
         return maps
 
 
