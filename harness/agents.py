@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from agent.interface import NOT_ATARI, ON_A_RIG, Agent, Hyperparameters
+from agent.interface import NOT_ATARI, ON_A_RIG, Agent, Hyperparameters, Presets
 from devbox.errors import UserError
 from devbox.games import Game
 from harness.plan import Plan
@@ -58,9 +58,11 @@ def parse_assignments(assignments: Iterable[str], option: str = "--set") -> dict
 
 
 def typed(value: object) -> object:
-    """Text as the number, true or false that it spells, if it spells one."""
+    """Text as the JSON value that it spells, if it spells one. True and false have any case."""
+    if not isinstance(value, str):
+        return value
     try:
-        return json.loads(value.lower()) if isinstance(value, str) else value
+        return json.loads(value.lower() if value.isalpha() else value)
     except ValueError:
         return value
 
@@ -84,19 +86,22 @@ def settings_for(
     return validated(kind, {**usual, **changes}, source, strict=bool(file))  # type: ignore[type-var]
 
 
-def presets_of(agent_class: type[Agent], plan: Plan) -> list[str]:
+def presets_of(agent_class: type[Agent], plan: Plan) -> Presets:
     """Those that the game and the place call for."""
     names = [plan.game.title if isinstance(plan.game, Game) else NOT_ATARI]
     if plan.place.training is None:
         names.append(ON_A_RIG)
-    return [name for name in names if name in agent_class.Settings.presets]
+    presets = agent_class.Settings.presets
+    return {name: presets[name] for name in names if name in presets}
 
 
 def usual_settings(agent_class: type[Agent], plan: Plan, notes: Facts) -> dict[str, object]:
     """Those of the weights whose `notes` these are, or else the presets'."""
     presets, made = agent_class.Settings.presets, notes.get("policy")
     if not made or made["agent"] != plan.agent:
-        return {k: v for name in presets_of(agent_class, plan) for k, v in presets[name].items()}
+        return {
+            k: v for preset in presets_of(agent_class, plan).values() for k, v in preset.items()
+        }
     was_trained = (notes.get("learned") or {}).get("rig_kind") == "env"
     learns_on_rig = plan.place.training is None and plan.purpose != "eval"
     moved = presets.get(ON_A_RIG, {}) if was_trained and learns_on_rig else {}

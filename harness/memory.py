@@ -27,7 +27,8 @@ def check_fits(agent_bytes: int, root: Path = Path("/")) -> None:
             f"This run would grow to need {needed / 1e9:.1f} GB of memory, and "
             f"{available / 1e9:.1f} GB is available. Shorten it, free some memory, or keep less "
             "experience (1 GB holds about --set replay_decisions=30000 for nimble and 140000 for "
-            "dqn or btr, or --set replay_steps=20000 for reactive)."
+            "dqn or btr, whose first_update_decision must be no larger, or --set "
+            "replay_steps=20000 for reactive)."
         )
 
 

@@ -1,5 +1,7 @@
 """The measures of section 5.2 of the paper, taken without noise on a sample of replay."""
 
+import threading
+
 import torch
 from torch import Tensor, nn
 
@@ -44,8 +46,11 @@ class Diagnosis:
         self._taus = middles.expand(len(stacks), -1)
         layers: list[Tensor] = []
         self._figures: dict[str, Tensor] = {}
+        learner = threading.current_thread()
 
         def watch(rectifier: nn.Module, _inputs: object, output: Tensor) -> None:
+            if threading.current_thread() is not learner:  # In float32, this network also acts.
+                return
             layers.append(output.mean(dim=(0, 2, 3) if output.ndim == 4 else (0, 1)))
             if rectifier is network.advantages.rectify and output.isfinite().all():
                 self._figures["srank"] = srank(output.flatten(0, 1))

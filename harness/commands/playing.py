@@ -131,7 +131,10 @@ def train(
     from harness.studies import start
 
     texts = parse_assignments(env_assignments or (), "--env-set")
-    env_options = {key: typed(text) for key, text in texts.items()}
+    stored = policy.run.read_settings().get("training") if policy.run and env is None else None
+    usual = Training(**stored or {})  # With the run's environment comes how it was made.
+    env_options = {**usual.options, **{key: typed(text) for key, text in texts.items()}}
+    envs, processes = envs or usual.streams, processes or usual.processes
     place = Place(SIM, training=Training(envs, env_options, processes, every, eval_episodes))
     changes = parse_assignments(assignments or ())
     plan = Plan(game, duration, agent, changes, place, seed, home, keeping, weights=policy.path)

@@ -34,7 +34,7 @@ class Aggregate:
 
 def aggregates(runs: Sequence[History], conditions: Conditions) -> Iterator[Aggregate]:
     """At each mark that all of a condition's games have reached. Games weigh alike."""
-    scored = (run for run in runs if run.evaluations and run.settings["game"] in RANDOM_AND_HUMAN)
+    scored = (run for run in runs if run.settings["game"] in RANDOM_AND_HUMAN)
     by_seed = sorted(scored, key=lambda run: run.settings["seed"])
     for condition, group in grouped(by_seed, conditions.label).items():
         games = by_game(group).values()

@@ -40,9 +40,12 @@ class Conditions:
         self._differing: dict[str, list[str]] = {}
         for agent, group in grouped(runs, lambda run: run.settings["agent"]).items():
             values = defaultdict(set)
+            presets = (p for run in group for p in run.settings.get("presets", {}).values())
+            preset_keys = {key for preset in presets for key in preset}
             for run in group:
                 for key, value in run.settings["agent_settings"].items():
-                    values[key, _usual_for(run.settings)].add(json.dumps(value))
+                    usual = _usual_for(run.settings) if key in preset_keys else ""
+                    values[key, usual].add(json.dumps(value))
             differing = (key for (key, _), seen in values.items() if len(seen) > 1)
             self._differing[agent] = list(dict.fromkeys(differing))
         self._bodies: dict[str, list[Facts]] = defaultdict(list)

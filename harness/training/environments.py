@@ -29,6 +29,7 @@ from harness.training.names import ENVPOOL, OtherGame
 LONGEST_EPISODE_FRAMES = 108_000
 STICKY_ACTION_CHANCE = 0.25
 
+_GRACE_SECONDS = 30
 _GYMNASIUM_REMEDY = (
     "\nCheck its name and --env-set. For one of your own, give MODULE:ID, where MODULE registers "
     "it and is installed or in this folder."
@@ -149,6 +150,8 @@ def _make(
     if os.getpid() != run_process:  # The run must be saved before its environments go.
         for number in (signal.SIGINT, signal.SIGHUP):
             signal.signal(number, signal.SIG_IGN)
+        # Not ignored outright: multiprocessing ends its children with it, and waits for them.
+        signal.signal(signal.SIGTERM, lambda *_: signal.alarm(_GRACE_SECONDS))
     with _explained(title, _GYMNASIUM_REMEDY):
         environment = gymnasium.make(title, **options)
     if test:

@@ -21,16 +21,16 @@ class OtherGame:
 
 
 def find_environment(name: str) -> Game | OtherGame:
-    name = name.strip()
+    name = name.strip().removeprefix("ale_py:")
     version = None if name.upper().startswith("ALE/") else re.search(r"-v(\d+)$", name)
     if ":" in name or (version and version[1] not in _ALE_VERSIONS):
         return OtherGame(name)
     try:
         return find_game(name)
-    except UserError:
+    except UserError as error:
         if version:
             return OtherGame(name)
-        raise
+        raise UserError(f"{error} For `train`, a Gymnasium ID ends in -v0 or the like.") from error
 
 
 def library_of(game: Game | OtherGame) -> str:

@@ -23,8 +23,9 @@ def test_the_interval_comes_from_runs_and_not_from_differences_between_games():
 
 
 def test_games_weigh_alike_at_marks_that_all_have_reached_whatever_their_presets(tmp_path):
-    def trained(game, seed, values, frame_skip=4, presets=()):
-        facts = {"agent_settings": {"frame_skip": frame_skip}, "presets": presets}
+    def trained(game, seed, values, frame_skip=4, rate=1):
+        facts = {"agent_settings": {"frame_skip": frame_skip, "rate": rate}}
+        facts["presets"] = {game: {"frame_skip": frame_skip}} if frame_skip != 4 else {}
         folder = write_run(tmp_path / f"{game}{seed}", 10, game=game, seed=seed, **facts)
         for mark, value in enumerate(values, 1):
             record = {"mark_frames": mark, "human_normalised": value, "rig_seconds": 0}
@@ -32,6 +33,11 @@ def test_games_weigh_alike_at_marks_that_all_have_reached_whatever_their_presets
         return History(folder)
 
     runs = [trained("Pong", 0, [1, 5]), trained("Pong", 1, [100, 100])]
-    runs.append(trained("SpaceInvaders", 0, [3], 3, ["SpaceInvaders"]))
+    runs.append(trained("SpaceInvaders", 0, [3], 3))
     (row,) = aggregates(runs, Conditions(runs))
     assert (row.frames, row.games, row.runs_per_game, row.iqm) == (1, 2, 1, 2)
+
+    unlike = [*runs[:2], trained("SpaceInvaders", 1, [3], 3, rate=2)]
+    assert {row.games for row in aggregates(unlike, Conditions(unlike))} == {1}
+    runs.append(trained("Qbert", 0, []))
+    assert not list(aggregates(runs, Conditions(runs)))

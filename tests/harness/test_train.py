@@ -10,6 +10,7 @@ from agent.decisions import PictureStack
 from agent.dqn.settings import DQNSettings
 from agent.interface import Task, Timestep, View
 from devbox.games import find_game
+from harness.agents import typed
 from harness.plan import SIM, Duration, Home, Place, Plan, Training
 from harness.store.checkpoint import load_checkpoint
 from harness.store.journal import read_journal, without_void
@@ -280,3 +281,24 @@ def test_a_sweep_trains_and_its_report_gives_human_normalised_scores(harness):
 def test_the_benchmarks_files_name_games_that_have_human_scores(name, count):
     sweep = load_sweep(Path(__file__).parents[2] / f"sweeps/{name}.toml")
     assert len({find_game(game).title for game in sweep.games} & RANDOM_AND_HUMAN.keys()) == count
+
+
+def test_training_on_from_a_runs_weights_keeps_its_environment(harness):
+    harness(f"{BEACON} {PPO} --envs 2 --frames 8 --eval-episodes 0 --env-set prize=7 --out first")
+    harness("train --weights first --frames 8 --eval-episodes 0 --env-set signal_at=-2 --out next")
+    training = json.loads(Path("next/settings.json").read_text())["training"]
+    assert (training["streams"], training["options"]) == (2, {"prize": 7, "signal_at": -2})
+
+
+def test_an_environments_options_keep_their_case():
+    texts = ('{"Rom": "Red.gb"}', "Red", "True", "1E3")
+    assert list(map(typed, texts)) == [{"Rom": "Red.gb"}, "Red", True, 1000]
+
+
+def test_an_environments_process_outlasts_a_signal_to_stop(harness):
+    words = "--agent random --processes --frames 20 --eval-episodes 0 --env-set signal_at=3"
+    assert harness(f"{BEACON} {words}")["ended"] == "finished"
+
+
+def test_gymnasiums_name_for_an_atari_game_gets_the_same_protocol():
+    assert find_environment("ale_py:ALE/Pong-v5") == find_game("Pong")
