@@ -9,6 +9,8 @@ NATIVE_FILES := $(shell find native tests/native -name '*.[ch]pp')
 setup: .venv/installed
 
 demo: setup
+	@echo "First a trained policy plays. Then a new agent starts to learn from nothing."
+	$(BIN)/harness eval agent/nimble/pong.safetensors --rig virtual --minutes 1
 	$(BIN)/harness run --game Pong --rig virtual --minutes 2
 
 test: setup mongod

@@ -15,8 +15,7 @@ _SAME_SIZE_INTEGERS = {torch.bfloat16: torch.int16, torch.float32: torch.int32}
 
 def pool_and_rectify(maps: Tensor) -> Tensor:
     """3x3 max pooling with stride 2 and padding 1, then ReLU."""
-    odd = maps.shape[2] % 2 or maps.shape[3] % 2
-    if maps.requires_grad or odd or not maps.is_cpu or maps.numel() < _FEW_VALUES:
+    if maps.requires_grad or maps.shape[2] % 2 or not maps.is_cpu or maps.numel() < _FEW_VALUES:
         return functional.max_pool2d(maps, 3, stride=2, padding=1).relu_()
     # On a CPU, torch also works out where each maximum was, which only a gradient needs. And
     # integers compare faster. The bits of positive floats sort as the floats do, and the rest
@@ -24,9 +23,10 @@ def pool_and_rectify(maps: Tensor) -> Tensor:
     bits = maps.view(_SAME_SIZE_INTEGERS[maps.dtype])
     rows = torch.maximum(bits[:, :, 0::2], bits[:, :, 1::2])
     rows[:, :, 1:].clamp_min_(bits[:, :, 1:-1:2])
-    pooled = torch.maximum(rows[..., 0::2], rows[..., 1::2])
+    pooled, between = rows[..., 0::2].relu(), rows[..., 1::2]
+    pooled[..., : between.shape[3]].clamp_min_(between)
     pooled[..., 1:].clamp_min_(rows[..., 1:-1:2])
-    return pooled.relu_().view(maps.dtype)
+    return pooled.view(maps.dtype)
 
 
 class Dense(nn.Linear):

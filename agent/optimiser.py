@@ -37,7 +37,7 @@ class AdamW:
         }
 
     @torch.no_grad()
-    def step(self, loss_gradients: Sequence[Tensor]) -> None:
+    def step(self, loss_gradients: Sequence[Tensor], rate_share: float = 1) -> None:
         # The fused kernel walks memory in order, so each gradient must be laid out as its weight.
         gradients = [
             gradient
@@ -56,7 +56,7 @@ class AdamW:
             amsgrad=False,
             beta1=self._betas[0],
             beta2=self._betas[1],
-            lr=self._rate,
+            lr=self._rate * rate_share,
             weight_decay=self._decay,
             eps=self._epsilon,
             maximize=False,
@@ -77,11 +77,11 @@ class RMSProp(AdamW):
             step.fill_(_MANY_STEPS)
         self.tensors = {n: tensor for n, tensor in self.tensors.items() if n.startswith("square.")}
 
-    def step(self, loss_gradients: Sequence[Tensor]) -> None:
+    def step(self, loss_gradients: Sequence[Tensor], rate_share: float = 1) -> None:
         # Without momentum the means are the gradients, and one buffer is quicker than two.
         torch._foreach_copy_(self._means, list(loss_gradients))
         torch._foreach_add_(self._means, _ABOVE_DENORMAL)
-        super().step(self._means)
+        super().step(self._means, rate_share)
 
 
 class MomentumSGD:

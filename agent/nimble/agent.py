@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from agent.action_history import ActionHistory
 from agent.captured import Captured
 from agent.interface import Actions, Task, Timestep
+from agent.muon import Muon
 from agent.nimble.network import CHANNEL_SCALES, NimbleNetwork, history_features, picture_shape
 from agent.nimble.settings import NimbleSettings
 from agent.observations import MotionPictures, shifted
@@ -29,14 +30,20 @@ class Nimble(ValueAgent[NimbleNetwork]):
             task, settings, seed, lambda: NimbleNetwork(task, settings), settings.precision
         )
         self._settings = settings
-        self._optimiser = AdamW(
-            self._online, settings.learning_rate, settings.adam_epsilon, settings.weight_decay
+        hidden, rate = self._online.hidden_weights(), settings.learning_rate
+        self._muon = Muon(hidden, rate, settings.momentum, settings.weight_decay, self._dtype)
+        rest = nn.ParameterList(
+            w for name, w in self._online.named_parameters() if name not in hidden
+        )
+        self._adam = AdamW(
+            rest, rate * settings.adam_rate_share, settings.adam_epsilon, settings.weight_decay
         )
         self._histogram = ValueHistogram(
             settings.value_bins, settings.value_limit, settings.value_sigma_bins, self._device
         )
         self._rank_actions = Captured(self._action_ranks, self._device)
-        self._loss_and_gradients = Captured(self._loss, self._device, self._optimiser.parameters)
+        weights = [*self._muon.parameters, *self._adam.parameters]
+        self._loss_and_gradients = Captured(self._loss, self._device, weights)
 
         motion_rates = (settings.fast_motion_rate, settings.slow_motion_rate)
         self._motion = MotionPictures(
@@ -48,6 +55,7 @@ class Nimble(ValueAgent[NimbleNetwork]):
         self._held = np.zeros(task.streams, np.int64)
         self._reward_since_decision = np.zeros(task.streams, np.float32)
         self._unbroken_since_decision = np.zeros(task.streams, np.bool_)
+        self._began_trained = np.zeros(1, np.bool_)
 
     @staticmethod
     def _replay_shape(task: Task, settings: NimbleSettings) -> tuple[Layout, int]:
@@ -91,7 +99,9 @@ class Nimble(ValueAgent[NimbleNetwork]):
         self._unbroken_since_decision[:] = True
         self._held[:] = self._actions[choices]
         self._history.decide(self._held)
-        self.updates_due += self._can_learn()
+        decisions = 1 + self._steps // self._settings.steps_per_decision
+        if decisions % self._settings.decisions_per_update == 0:
+            self.updates_due += self._can_learn()
 
     def _action_ranks(self, pictures: Tensor, history: Tensor) -> tuple[Tensor]:
         logits = self._target.working(pictures, history, self._dtype)
@@ -107,9 +117,25 @@ class Nimble(ValueAgent[NimbleNetwork]):
             self._sampling, settings.batch_size, settings.newest_samples, settings.return_decisions
         )
         loss, value, *gradients = self._loss_and_gradients(*self._augmented(batch, self._sampling))
-        self._optimiser.step(gradients)
-        self._target.follow(settings.target_rate)
+        hidden, rate_share = len(self._muon.parameters), self._rate_share(len(self.replay))
+        self._muon.step(gradients[:hidden], rate_share)
+        self._adam.step(gradients[hidden:], rate_share)
+        self._target.follow(self._target_rate())
         return self._finish_update(loss, value)
+
+    def _rate_share(self, rows: int) -> float:
+        """At the full rate, a policy that has outlived its replay is unlearned within a minute."""
+        settings = self._settings
+        enough = min(settings.easing_decisions, settings.replay_decisions) // self.task.streams
+        if not self._began_trained[0]:
+            enough = min(enough, self._steps // settings.steps_per_decision)
+        return min(1, rows / max(1, enough))
+
+    def _target_rate(self) -> float:
+        """It acts too, and an average over more updates plays better once learning has slowed."""
+        settings = self._settings
+        falling = settings.target_rate / (1 + self.updates / settings.settling_updates)
+        return max(0 if self._began_trained[0] else falling, settings.least_target_rate)
 
     def _augmented(self, batch: Transitions, random: np.random.Generator) -> list[NDArray[Any]]:
         """The arguments of `_loss`."""
@@ -152,14 +178,19 @@ class Nimble(ValueAgent[NimbleNetwork]):
             blank = self.replay.blank(self._settings.batch_size, self._settings.return_decisions)
             self._loss_and_gradients(*self._augmented(blank, np.random.default_rng(0)))
 
+    def load_weights(self, weights: dict[str, Tensor]) -> None:
+        super().load_weights(weights)
+        self._began_trained[0] = True
+
     def _optimiser_tensors(self) -> dict[str, Tensor]:
-        return self._optimiser.tensors
+        return self._muon.tensors | self._adam.tensors
 
     def _acting_arrays(self) -> Fields:
         return {
             "motion_averages": self._motion.averages,
             "action_history": self._history.codes,
             "held": self._held,
+            "began_trained": self._began_trained,
             "reward_since_decision": self._reward_since_decision,
             "unbroken_since_decision": self._unbroken_since_decision,
         }

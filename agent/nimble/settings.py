@@ -39,14 +39,20 @@ class NimbleSettings(Hyperparameters):
 
     replay_decisions: PositiveInt = 220_000
     first_update_decision: PositiveInt = 20
-    batch_size: PositiveInt = 24
-    newest_samples: NonNegativeInt = 3
+    decisions_per_update: PositiveInt = 4
+    batch_size: PositiveInt = 96
+    newest_samples: NonNegativeInt = 4
     shift_pixels: Annotated[int, Field(ge=0, le=16)] = 3
 
-    learning_rate: PositiveFloat = 2e-4
+    learning_rate: PositiveFloat = 1.5e-3
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.8
+    adam_rate_share: PositiveFloat = 0.5
     adam_epsilon: PositiveFloat = 1e-6
     weight_decay: NonNegativeFloat = 0.1
-    target_rate: Rate = 0.02
+    target_rate: Rate = 0.1
+    settling_updates: PositiveInt = 1000
+    least_target_rate: Rate = 0.015
+    easing_decisions: PositiveInt = 50_000
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:

@@ -63,7 +63,7 @@ def test_without_its_replay_an_agent_collects_experience_before_learning_again(k
 
 @learners
 def test_an_evaluation_plays_the_loaded_policy_and_keeps_nothing(kind):
-    torch.manual_seed(0)
+    torch.manual_seed(1)
     weights = {
         name: torch.randn_like(weight) if weight.is_floating_point() else weight
         for name, weight in small(kind).state().weights.items()

@@ -42,8 +42,9 @@ def test_values_survive_the_histogram_up_to_its_cap():
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_pooling_without_indices_equals_torchs(dtype):
-    maps = torch.randn(9, 40, 6, 8, dtype=dtype).contiguous(memory_format=torch.channels_last)
+@pytest.mark.parametrize("width", [8, 9])
+def test_pooling_without_indices_equals_torchs(dtype, width):
+    maps = torch.randn(9, 40, 6, width, dtype=dtype).contiguous(memory_format=torch.channels_last)
     assert torch.equal(pool_and_rectify(maps), nn.functional.max_pool2d(maps, 3, 2, 1).relu())
 
 

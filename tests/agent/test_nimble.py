@@ -3,10 +3,11 @@ from collections import deque
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import conv2d
 
 from agent.interface import Task
 from agent.nimble.agent import Nimble
-from agent.nimble.network import NimbleNetwork
+from agent.nimble.network import NimbleNetwork, _in_pairs
 from agent.nimble.settings import NimbleSettings
 from agent.value_histogram import ValueHistogram
 from tests.agent.playing import ACTIONS, noise, play, small, step
@@ -15,11 +16,13 @@ from tests.agent.playing import ACTIONS, noise, play, small, step
 def test_it_learns_to_answer_a_cue_whose_reward_comes_late():
     agent = small(
         Nimble,
-        learning_rate=2e-3,
+        learning_rate=1e-2,
+        adam_rate_share=2,
+        batch_size=64,
+        target_rate=0.3,
         exploration=0.2,
         discount=0.5,
         return_decisions=2,
-        target_rate=0.1,
     )
     cues = np.zeros((2, 32, 32, 3), np.uint8)
     cues[0, 8:24, 8:24, 0] = cues[1, 8:24, 8:24, 2] = 255
@@ -45,11 +48,11 @@ def test_it_stores_each_decision_with_what_led_to_it():
     assert pushing_right[1:3] == [actions[0] == [3], actions[2] == [3]]
 
 
-def test_it_earns_one_update_a_decision_from_the_twentieth():
+def test_it_earns_one_update_every_four_decisions_from_the_twentieth():
     agent = small(Nimble)
     play(agent, range(38))
     assert agent.updates_due == 0
-    play(agent, range(38, 44))
+    play(agent, range(38, 56))
     assert agent.updates_due == agent.updates == 3
 
 
@@ -70,3 +73,31 @@ def test_its_values_reach_those_of_a_game_that_pays_on_every_console_frame(sign)
     )
     logits = histogram.probabilities(torch.tensor([value])).log()
     assert histogram.values(logits).item() == pytest.approx(value, rel=1e-3)
+
+
+def test_pixels_in_pairs_convolve_as_they_would_with_a_stride_of_two():
+    pictures, weight = torch.randn(2, 8, 12, 5), torch.randn(3, 4, 4, 5)
+    plain = conv2d(pictures.permute(0, 3, 1, 2), weight.permute(0, 3, 1, 2), stride=2)
+    paired = conv2d(_in_pairs(pictures), _in_pairs(weight), stride=(2, 1))
+    torch.testing.assert_close(paired, plain, rtol=0, atol=1e-4)
+
+
+def test_the_acting_network_follows_ever_more_slowly_down_to_its_least_rate(monkeypatch):
+    agent, rates = small(Nimble, target_rate=0.6, settling_updates=2, least_target_rate=0.25), []
+    monkeypatch.setattr(agent._target, "follow", rates.append)
+    play(agent, range(72))
+    assert rates == pytest.approx([0.6, 0.4, 0.3, 0.25, 0.25])
+
+
+def test_a_policy_without_its_replay_eases_back_into_learning(monkeypatch):
+    def shares_of(agent):
+        shares = []
+        monkeypatch.setattr(agent._muon, "step", lambda gradients, share: shares.append(share))
+        play(agent, range(56))
+        return shares
+
+    new, adapting, resumed = (small(Nimble, easing_decisions=25) for _ in range(3))
+    assert shares_of(new) == [1, 1, 1]
+    adapting.load_weights(new.state().weights)
+    resumed.load_state(new.state())
+    assert shares_of(adapting) == shares_of(resumed) == [20 / 25, 24 / 25, 1]

@@ -106,3 +106,10 @@ def test_a_video_has_the_frames_that_the_agent_saw(harness):
         filmed, seen = video.read()[1][..., ::-1], world.perceive().frame
         assert np.abs(filmed.astype(int) - seen).mean() < 6
     assert not video.read()[0]
+
+
+def test_the_shipped_policy_is_small_and_plays_pong_well(harness):
+    policy = Path(__file__).parents[2] / "agent/nimble/pong.safetensors"
+    assert policy.stat().st_size < 4e6
+    result = harness(f"eval {policy} --rig sim --minutes 1")
+    assert result["reward_per_minute"] > -8  # Random play earns -20.
