@@ -94,7 +94,7 @@ def test_sim_repeats_for_a_seed_and_needs_nothing_compiled(start, harness):
     summary, folder = command.result()
     assert summary.keys() >= KEYS
     assert (summary["steps"], summary["rig_seconds"], summary["ended"]) == (90, 3, "finished")
-    assert summary["updates"] == summary["updates_due"] == 26
+    assert summary["updates"] == summary["updates_due"] == 7
     assert_saved(summary, folder)
     stored = folder.read_settings()
     assert (stored["format_version"], stored["agent_settings"]["batch_size"]) == (1, 8)
@@ -115,7 +115,7 @@ def test_with_no_rig_configured_nimble_plays_on_the_virtual_one_and_says_so(star
     command = start("--game Pong --steps 150 --set batch_size=8 --json")
     summary, folder = command.result()
     assert (summary["rig"], summary["rig_kind"], summary["steps"]) == ("virtual", "virtual", 150)
-    assert 0 < summary["updates"] <= summary["updates_due"] == 56
+    assert 0 < summary["updates"] <= summary["updates_due"] == 14
     assert 0 < summary["frame_to_command_ms"]["p50"] <= summary["frame_to_command_ms"]["p99"]
     assert summary["reward_audit"]["exact"]
     assert summary["game_checked"]
