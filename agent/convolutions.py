@@ -28,7 +28,8 @@ class Convolution(nn.Conv2d):
     def of_bytes(self, pictures: Tensor, dtype: torch.dtype) -> Tensor:
         """From [sample, channel, height, width] bytes."""
         widths = pictures.shape[3], self.kernel_size[1], self.stride[1]
-        if any(width % _WORD_BYTES for width in widths) or self.padding != (0, 0):
+        fits_words = not any(width % _WORD_BYTES for width in widths) and self.padding == (0, 0)
+        if not (fits_words and pictures.is_contiguous()):  # Others are channels-last already.
             return self.forward(channels_last(pictures).to(dtype))
         # Taking four pixels of a row for four channels, it is words that have to be reordered.
         words = pictures.flatten().view(torch.int32).view(*pictures.shape[:3], -1).movedim(1, 3)
