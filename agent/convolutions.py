@@ -9,7 +9,6 @@ from torch.nn import functional
 Layers = Sequence[tuple[int, int, int]]
 """Each one's filters, kernel size and stride."""
 
-NATURE_LAYERS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
 _WORD_BYTES = 4
 
 

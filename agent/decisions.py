@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt, model_validator
 
-from agent.device import Precision
-from agent.interface import Hyperparameters, Task, Timestep, UnsuitableTaskError, View
+from agent.interface import Hyperparameters, Precision, Task, Timestep, UnsuitableTaskError, View
 from agent.observations import AreaResize
 from agent.replay import Fields
 
@@ -19,6 +18,8 @@ Pixels = Annotated[int, Field(ge=0, le=1024)]
 StackDepth = Annotated[int, Field(ge=1, le=32)]
 RewardRule = Literal["sign", "clipped", "raw"]
 
+NATURE_LAYERS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+"""The convolutions that such pictures usually go through."""
 OWN_SIZE = {"picture_height": 0, "picture_width": 0, "crop_top": 0, "crop_bottom": 0}
 
 _LUMA = np.array([0.2989, 0.587, 0.114], np.float32)  # ALE's.

@@ -1,10 +1,8 @@
 """Where, and in what precision, networks run."""
 
-from typing import Literal
-
 import torch
 
-Precision = Literal["auto", "float32", "bfloat16"]
+from agent.interface import Precision
 
 
 def best_device() -> torch.device:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Actions = NDArray[np.int64]
 Share = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(gt=0, le=1)]
+Precision = Literal["auto", "float32", "bfloat16"]
 Presets = Mapping[str, Mapping[str, object]]
 
 ON_A_RIG, NOT_ATARI = "rig", "not_atari"

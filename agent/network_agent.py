@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from agent.device import Precision, best_device, working_dtype
-from agent.interface import Agent, DivergedError, Hyperparameters, State, Task
+from agent.device import best_device, working_dtype
+from agent.interface import Agent, DivergedError, Hyperparameters, Precision, State, Task
 from agent.networks import Network, TargetNetwork
 from agent.replay import Fields, Layout, Replay
 from agent.working_copy import WorkingCopy

@@ -4,58 +4,22 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor
 
-from agent.decisions import Cadence, DecisionSettings, PictureStack
-from agent.interface import Actions, Share, State, Task, Timestep, View
+from agent.decisions import Cadence, PictureStack
+from agent.interface import Actions, State, Task, Timestep, View
 from agent.networks import Network
+from agent.q_settings import QSettings
 from agent.replay import Fields, Layout, Transitions
 from agent.value_agent import ValueAgent
 from agent.working_copy import WorkingCopy
 
 _AGE = "age_decisions"
-
-
-class QSettings(DecisionSettings):
-    """Decisions are counted over all streams."""
-
-    discount: Share
-    return_decisions: PositiveInt
-    batch_size: PositiveInt
-    learning_rate: PositiveFloat
-    replay_decisions: PositiveInt
-    first_update_decision: PositiveInt
-    decisions_per_update: PositiveInt
-    first_exploration: Share = 1.0
-    last_exploration: Share
-    exploration_decisions: NonNegativeInt
-    evaluation_exploration: Share
-
-    @model_validator(mode="after")
-    def _check_sizes(self) -> Self:
-        if self.replay_decisions < self.first_update_decision:
-            raise ValueError("replay_decisions must be at least first_update_decision")
-        return self
-
-    def exploration(self, age_decisions: int, *, learning: bool) -> float:
-        if not learning:
-            return self.evaluation_exploration
-        if age_decisions >= self.exploration_decisions:
-            return self.last_exploration
-        share = age_decisions / self.exploration_decisions
-        return self.first_exploration + share * (self.last_exploration - self.first_exploration)
-
-    def first_update_rows(self, streams: int) -> int:
-        one_transition = self.stacked_frames + self.return_decisions
-        return max(math.ceil(self.first_update_decision / streams), one_transition)
-
-
 OwnSettings = TypeVar("OwnSettings", bound=QSettings)
 
 

@@ -51,7 +51,7 @@ def main() -> None:
     parser.add_argument("--weights", type=Path, help="a folder for each run's newest policy")
     options = parser.parse_args()
     agent_class = find_agent(options.agent)
-    settings = settings_for(agent_class, parse_assignments(options.set))
+    settings = settings_for(options.agent, parse_assignments(options.set))
     if options.window < 1 or options.minutes % options.window:
         parser.error("--minutes must be a multiple of --window")
     games = [find_game(name) for name in options.games]

@@ -15,13 +15,14 @@ from harness.store.folder import Facts
 from robotroller.settings import validated
 
 _SHIPPED = {
-    "nimble": "agent.nimble.agent:Nimble",
-    "reactive": "agent.reactive.agent:Reactive",
-    "dqn": "agent.dqn.agent:DQN",
-    "btr": "agent.btr.agent:BTR",
-    "ppo": "agent.ppo.agent:PPO",
-    "random": "agent.random_agent:RandomAgent",
+    "nimble": ("agent.nimble.agent:Nimble", "agent.nimble.settings:NimbleSettings"),
+    "reactive": ("agent.reactive.agent:Reactive", "agent.reactive.settings:ReactiveSettings"),
+    "dqn": ("agent.dqn.agent:DQN", "agent.dqn.settings:DQNSettings"),
+    "btr": ("agent.btr.agent:BTR", "agent.btr.settings:BTRSettings"),
+    "ppo": ("agent.ppo.agent:PPO", "agent.ppo.settings:PPOSettings"),
+    "random": ("agent.random_agent:RandomAgent", "agent.random_agent:RandomSettings"),
 }
+"""Each one's class, and its settings', which can be had without importing torch."""
 
 
 def find_agent(name: str) -> type[Agent]:
@@ -32,7 +33,7 @@ def find_agent(name: str) -> type[Agent]:
             )
         sys.path.append(str(Path.cwd()))  # An installed command does not look here by itself.
     try:
-        found = pkgutil.resolve_name(_SHIPPED.get(name, name))
+        found = pkgutil.resolve_name(_SHIPPED[name][0] if name in _SHIPPED else name)
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(
             f"Cannot load the agent {name!r}: {error}. Give MODULE:CLASS, where MODULE is "
@@ -68,7 +69,7 @@ def typed(value: object) -> object:
 
 
 def settings_for(
-    agent_class: type[Agent],
+    agent: str,
     changes: Mapping[str, object],
     usual: Mapping[str, object] = {},
     file: str | None = None,
@@ -77,8 +78,8 @@ def settings_for(
 
     `file` says where they were written, if not after --set.
     """
-    kind, changes = agent_class.Settings, dict(changes)
-    source = f"{file or '--set'} for {agent_class.__name__}"
+    kind, changes = _settings_class(agent), dict(changes)
+    source = f"{file or '--set'} for {agent}"
     if kind.presets and "preset" in changes:
         if (name := str(changes.pop("preset"))) not in kind.presets:
             raise UserError(f"{source} has no preset {name!r}. Give {', '.join(kind.presets)}.")
@@ -86,23 +87,32 @@ def settings_for(
     return validated(kind, {**usual, **changes}, source, strict=bool(file))  # type: ignore[type-var]
 
 
-def presets_of(agent_class: type[Agent], plan: Plan) -> Presets:
+def settings_of_plan(plan: Plan, notes: Facts, file: str | None = None) -> Hyperparameters:
+    """`notes` are those of the weights that it starts from."""
+    return settings_for(plan.agent, plan.changes, _usual_settings(plan, notes), file)
+
+
+def presets_of(plan: Plan) -> Presets:
     """Those that the game and the place call for."""
     names = [plan.game.title if isinstance(plan.game, Game) else NOT_ATARI]
     if plan.place.training is None:
         names.append(ON_A_RIG)
-    presets = agent_class.Settings.presets
+    presets = _settings_class(plan.agent).presets
     return {name: presets[name] for name in names if name in presets}
 
 
-def usual_settings(agent_class: type[Agent], plan: Plan, notes: Facts) -> dict[str, object]:
-    """Those of the weights whose `notes` these are, or else the presets'."""
-    presets, made = agent_class.Settings.presets, notes.get("policy")
+def _usual_settings(plan: Plan, notes: Facts) -> dict[str, object]:
+    """Those of the weights, or else the presets'."""
+    made = notes.get("policy")
     if not made or made["agent"] != plan.agent:
-        return {
-            k: v for preset in presets_of(agent_class, plan).values() for k, v in preset.items()
-        }
+        return {k: v for preset in presets_of(plan).values() for k, v in preset.items()}
     was_trained = (notes.get("learned") or {}).get("rig_kind") == "env"
-    learns_on_rig = plan.place.training is None and plan.purpose != "eval"
-    moved = presets.get(ON_A_RIG, {}) if was_trained and learns_on_rig else {}
-    return {**made["agent_settings"], **moved}
+    moved = was_trained and plan.purpose != "eval"
+    return {**made["agent_settings"], **(presets_of(plan).get(ON_A_RIG, {}) if moved else {})}
+
+
+def _settings_class(agent: str) -> type[Hyperparameters]:
+    if agent not in _SHIPPED:
+        return find_agent(agent).Settings
+    kind: type[Hyperparameters] = pkgutil.resolve_name(_SHIPPED[agent][1])
+    return kind

@@ -12,6 +12,8 @@ from devbox.games import Game
 from harness.store.folder import DEFAULT_STORE, Facts
 from harness.training.names import OtherGame
 
+Purpose = Literal["learn", "eval", "adapt"]
+
 SIM = "sim"
 EVALUATION_MINUTES = 10
 CHECKPOINT_WALL_SECONDS = 50.0
@@ -144,7 +146,7 @@ class Plan:
     seed: int
     home: Home
     keeping: Keeping = field(default_factory=Keeping)
-    purpose: Literal["learn", "eval", "adapt"] = "learn"
+    purpose: Purpose = "learn"
     weights: Path | None = None
     """A checkpoint or weights file to start from."""
     adaptation: Facts | None = None

@@ -1,6 +1,6 @@
 """Weights to start from, and what their file says of how they were made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from devbox.errors import UserError
@@ -17,8 +17,7 @@ DEFAULT_TRAINING_AGENT = "ppo"
 class Policy:
     path: Path | None = None
     """None for an agent that starts from nothing."""
-    made: Facts | None = None
-    """Its game, agent and agent's settings, if the file says."""
+    notes: Facts = field(default_factory=dict)
     run: RunFolder | None = None
 
     @classmethod
@@ -27,7 +26,12 @@ class Policy:
         if not path.exists():
             raise UserError(f"There are no weights to start from: {path} is missing.")
         with path.open("rb") as file:
-            return cls(path, read_notes(file).get("policy"), run)
+            return cls(path, read_notes(file), run)
+
+    @property
+    def made(self) -> Facts | None:
+        """Its game, agent and agent's settings, if the file says."""
+        return self.notes.get("policy")
 
     def game(self, given: str | None) -> Game | OtherGame:
         if given is None and self.made is None:

@@ -14,7 +14,7 @@ from agent.interface import Agent, DivergedError, Task, UnsuitableTaskError
 from devbox.console import FRAMES_PER_SECOND, Console
 from devbox.errors import UserError
 from devbox.games import Game
-from harness.agents import find_agent, presets_of, settings_for, usual_settings
+from harness.agents import find_agent, presets_of, settings_of_plan
 from harness.memory import check_fits
 from harness.plan import Plan
 from harness.store.checkpoint import Checkpoint, check_finite, load_checkpoint, weights_sha256
@@ -62,8 +62,7 @@ class Preparation:
         training = plan.place.training
         if self.checkpoint or self._start or (training and training.eval_episodes):
             _check_saves_itself(self._agent_class, plan.agent)
-        usual = usual_settings(self._agent_class, plan, self._start.notes if self._start else {})
-        self._settings = settings_for(self._agent_class, plan.changes, usual)
+        self._settings = settings_of_plan(plan, self._start.notes if self._start else {})
         self.view = self._agent_class.view(self._settings)
 
     def open_world(self) -> AbstractContextManager[World]:
@@ -129,7 +128,7 @@ class Preparation:
         return {
             "actions": agent.task.actions,
             "agent_settings": self._settings.model_dump(mode="json"),
-            "presets": presets_of(self._agent_class, self._plan),
+            "presets": presets_of(self._plan),
             "weights": self._origin,
             "device": str(best_device()),
             "threads": torch.get_num_threads(),

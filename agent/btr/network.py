@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from agent.btr.impala import ImpalaEncoder
 from agent.btr.layers import NoisyDense, Normalised
 from agent.btr.settings import BTRSettings
-from agent.convolutions import NATURE_LAYERS, PlainEncoder, flattened
+from agent.convolutions import PlainEncoder, flattened
+from agent.decisions import NATURE_LAYERS
 from agent.interface import Task
 from agent.networks import Dense
 

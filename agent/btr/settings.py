@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from agent.decisions import OWN_SIZE
 from agent.interface import NOT_ATARI, ON_A_RIG, Presets, Share
-from agent.q_learner import QSettings
+from agent.q_settings import QSettings
 
 
 class BTRSettings(QSettings):

@@ -6,7 +6,7 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from agent.decisions import OWN_SIZE, Pixels, RewardRule
 from agent.interface import NOT_ATARI, ON_A_RIG, Presets, Share
-from agent.q_learner import QSettings
+from agent.q_settings import QSettings
 
 
 class DQNSettings(QSettings):

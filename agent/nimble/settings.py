@@ -11,8 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from agent.device import Precision
-from agent.interface import Hyperparameters, Rate, Share
+from agent.interface import Hyperparameters, Precision, Rate, Share
 
 
 class NimbleSettings(Hyperparameters):

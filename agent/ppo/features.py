@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from agent.convolutions import NATURE_LAYERS
+from agent.decisions import NATURE_LAYERS
 from agent.interface import Hyperparameters, Part
 
 _MOST_ONE_HOT = 16

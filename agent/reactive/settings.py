@@ -4,8 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from agent.device import Precision
-from agent.interface import Hyperparameters, Share
+from agent.interface import Hyperparameters, Precision, Share
 
 RateLog2 = Annotated[float, Field(le=0)]
 

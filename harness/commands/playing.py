@@ -27,6 +27,7 @@ from harness.plan import (
     Keeping,
     Place,
     Plan,
+    Purpose,
     Training,
     parse_duration,
     parse_frames,
@@ -127,7 +128,7 @@ def train(
         raise UserError("Give an --env, such as Pong.")
     game, agent = policy.game(env), policy.agent(agent, DEFAULT_TRAINING_AGENT)
 
-    from harness.agents import find_agent, parse_assignments, typed
+    from harness.agents import parse_assignments, settings_of_plan, typed
     from harness.studies import start
 
     texts = parse_assignments(env_assignments or (), "--env-set")
@@ -138,7 +139,7 @@ def train(
     place = Place(SIM, training=Training(envs, env_options, processes, every, eval_episodes))
     changes = parse_assignments(assignments or ())
     plan = Plan(game, duration, agent, changes, place, seed, home, keeping, weights=policy.path)
-    find_agent(agent)
+    settings_of_plan(plan, policy.notes)
     _finish(start(plan, uri), as_json=as_json)
 
 
@@ -193,8 +194,8 @@ def evaluate(
     from harness.studies import EVALUATIONS, home_within, start
 
     home = home_within(policy.run, EVALUATIONS, out=out)
-    plan = _plan(policy, duration, home, game, agent, assignments, rig, body, seed)
-    plan = replace(plan, purpose="eval", keeping=Keeping(video=video))
+    plan = _plan(policy, duration, home, game, agent, assignments, rig, body, seed, "eval")
+    plan = replace(plan, keeping=Keeping(video=video))
     _finish(start(plan, find_mongo(mongo, plan.place.rig)), as_json=as_json)
 
 
@@ -266,16 +267,18 @@ def _plan(
     rig: str | None,
     body: str | None,
     seed: int,
+    purpose: Purpose = "learn",
 ) -> Plan:
     found_game, agent = policy.game(game), policy.agent(agent)
 
-    from harness.agents import find_agent, parse_assignments
+    from harness.agents import parse_assignments, settings_of_plan
     from harness.places import find_place, place_of
 
     changes = parse_assignments(assignments or ())
     place = find_place(rig, body, place_of(policy.run.read_settings()) if policy.run else None)
-    plan = Plan(found_game, duration, agent, changes, place, seed, home, weights=policy.path)
-    find_agent(agent)
+    plan = Plan(found_game, duration, agent, changes, place, seed, home)
+    plan = replace(plan, purpose=purpose, weights=policy.path)
+    settings_of_plan(plan, policy.notes)  # A mistake is named now, not once torch is loaded.
     return plan
 
 

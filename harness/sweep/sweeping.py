@@ -9,7 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from devbox.errors import UserError
-from harness.agents import find_agent, settings_for, usual_settings
+from harness.agents import find_agent, settings_of_plan
 from harness.catalogue import state_of
 from harness.mongo.address import find_mongo
 from harness.outcome import DIVERGED, FINISHED
@@ -118,8 +118,7 @@ class Sweep:
 
 def _agent_bytes(plan: Plan) -> int:
     agent = find_agent(plan.agent)
-    usual = usual_settings(agent, plan, notes={})
-    settings = settings_for(agent, plan.changes, usual, "The sweep's [set]")
+    settings = settings_of_plan(plan, {}, "The sweep's [set]")
 
     from harness import preparation  # Torch is slow to import.
     from harness.worlds.turns import open_turns

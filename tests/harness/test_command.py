@@ -168,6 +168,9 @@ def test_the_documented_agent_runs(start, tmp_path):
         ("--game Pong --hours 1 --agent absent:Agent", "No module named 'absent'"),
         ("--game Pong --hours 1 --agent json:loads", "must be a subclass"),
         ("--game Pong --hours 1 --set discount", "KEY=VALUE"),
+        ("--game Pong --hours 1 --set discont=1", "did you mean discount"),
+        ("--game Pong --hours 1 --agent btr --set batch_size=0", "batch_size"),
+        ("--game Pong --hours 1 --agent ppo --set preset=red", "no preset 'red'"),
         ("--game Pong --hours 1 --out .", "never overwritten"),
         ("--hours 1", "Give a --game"),
     ],
@@ -181,17 +184,10 @@ def test_mistakes_are_answered_without_importing_torch(start, words, message):
     assert "torch" not in command.imported
 
 
-@pytest.mark.parametrize(
-    ("words", "messages"),
-    [
-        ("--steps 5 --set discont=1 --set batch_size=0", ["did you mean discount", "batch_size"]),
-        ("--hours 50000 --set replay_decisions=2000000000", ["GB is available"]),
-    ],
-)
-def test_a_start_that_fails_leaves_no_folder(start, tmp_path, words, messages):
-    command = start(f"{SIM} {words}").finish()
+def test_a_start_that_fails_leaves_no_folder(start, tmp_path):
+    command = start(f"{SIM} --hours 50000 --set replay_decisions=2000000000").finish()
     assert command.status == 1
-    assert all(message in command.errors for message in messages)
+    assert "GB is available" in command.errors
     assert "Traceback" not in command.errors
     assert not (tmp_path / "runs").exists()
 
