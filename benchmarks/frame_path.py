@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.paper_frame_path import PaperFramePath
-from benchmarks.vision_conditions import CONDITIONS, film_game, picture_error
+from harness.bench.filming import CONDITIONS, film_game, picture_error
 from robotroller.virtual.camera_physics import CameraPhysics
 from robotroller.virtual.optics import Optics
 from robotroller.vision.clip import SearchingReader

@@ -10,8 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.mongo_server import running_mongod
-from benchmarks.synthetic_runs import write_run
+from harness.bench.mongo_server import running_mongod
+from harness.bench.synthetic_runs import write_run
 
 _GAMES = ("Pong", "Seaquest", "MsPacman", "Assault", "Asterix", "Kangaroo")
 

@@ -14,7 +14,7 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.mongo_server import Relay, running_mongod
+from harness.bench.mongo_server import Relay, running_mongod
 from harness.store.folder import RunFolder
 from harness.store.header import read_notes
 from harness.tally import Latencies

@@ -4,54 +4,19 @@ python -m benchmarks.reward_counting [EVENTS]
 """
 
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.vision_conditions import CONDITIONS
-from devbox.actions import Switches
 from devbox.console import FRAMES_PER_SECOND
-from devbox.screen.painter import Painter, Panel, Scene
-from devbox.screen.tags import RewardTags
-from devbox.status import GameStatus
+from harness.bench.filming import CONDITIONS
+from harness.bench.reward_show import RewardShow, covered
 from robotroller.virtual.camera_physics import CameraPhysics
 from robotroller.virtual.optics import Optics
 from robotroller.vision.clip import SearchingReader
 from robotroller.vision.rewards import Counts
 
 _FRAME_MS = 1000 / FRAMES_PER_SECOND
-_MARGINS = (np.s_[75:375, :110], np.s_[150:300, 725:])
-
-
-class RewardShow:
-    """A devbox whose game pays as it is told, since no real one pays often enough."""
-
-    def __init__(self) -> None:
-        self.shown = Counts()
-        self._painter = Painter()
-        self._scene = Scene(
-            screen=np.full((210, 160, 3), 90, np.uint8),
-            reward_tags=RewardTags(),
-            boot_id=1,
-            positive=65_000,  # The counts soon wrap.
-            negative=65_500,
-            switches=Switches.NONE,
-            frame=0,
-            game_id=0,
-            status=GameStatus(0, 0, 1, False),
-        )
-
-    def next_panel(self, sign: int) -> Panel:
-        scene = self._scene
-        self.shown = self.shown.plus(Counts(sign > 0, sign < 0))
-        self._scene = replace(
-            scene,
-            reward_tags=scene.reward_tags.after(sign),
-            positive=scene.positive + (sign > 0),
-            negative=scene.negative + (sign < 0),
-            frame=scene.frame + 1,
-        )
-        return self._painter.paint(self._scene)
 
 
 @dataclass(frozen=True)
@@ -73,8 +38,7 @@ def count_rewards(physics: CameraPhysics, events: int, seed: int = 0) -> Outcome
             show.next_panel, random.choice([1, -1, 0], 2, p=[0.5, 0.3, 0.2]).tolist()
         )
         if frame % 60 >= 48:  # Both margins are covered for 0.4 s in every 2 s.
-            for margin in _MARGINS:
-                before[margin] = after[margin] = 60
+            before, after = covered(before), covered(after)
         if random.random() >= 0.3:
             counts = reader.read(
                 optics.film_between(before, after, random.uniform(0, _FRAME_MS))

@@ -10,8 +10,8 @@ import pytest
 import torch
 from pymongo import MongoClient
 
-from benchmarks.mongo_server import find_mongod, running_mongod
 from devbox.errors import UserError
+from harness.bench.mongo_server import find_mongod, running_mongod
 from harness.cli import app
 
 

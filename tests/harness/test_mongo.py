@@ -13,10 +13,10 @@ import bson
 import gridfs
 import pytest
 
-from benchmarks.mongo_server import Relay
-from benchmarks.synthetic_runs import write_run
 from devbox.errors import UserError
 from devbox.rig_files import rig_path
+from harness.bench.mongo_server import Relay
+from harness.bench.synthetic_runs import write_run
 from harness.mongo.address import find_mongo
 from harness.mongo.database import MongoError
 from harness.mongo.following import LAST_CHANCE_SECONDS, Follower

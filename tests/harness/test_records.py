@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.synthetic_runs import settings
 from devbox.status import GameStatus
+from harness.bench.synthetic_runs import settings
 from harness.checkpointer import Checkpointer
 from harness.learners import Learner
 from harness.plan import Keeping

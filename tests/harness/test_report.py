@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from benchmarks.synthetic_runs import settings, write_run
+from harness.bench.synthetic_runs import settings, write_run
 from harness.report.conditions import Conditions
 from harness.report.curves import REWARD_PER_MINUTE, average_reward, draw_panel
 from harness.report.drawing import Clock, Sheet

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.synthetic_runs import write_run
+from harness.bench.synthetic_runs import write_run
 from harness.report.benchmark import aggregates
 from harness.report.conditions import Conditions
 from harness.report.history import History

@@ -1,8 +1,8 @@
 import cv2
 import numpy as np
 
-from benchmarks.vision_conditions import picture_error
 from devbox.actions import switches_of
+from harness.bench.filming import picture_error
 from robotroller.virtual.camera_physics import CameraPhysics
 from robotroller.virtual.optics import Optics
 from tests.commands import complaint_of, result_of

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from benchmarks.reward_counting import RewardShow, count_rewards
-from benchmarks.vision_conditions import CONDITIONS, picture_error
+from benchmarks.reward_counting import count_rewards
 from devbox.actions import Switches
 from devbox.screen import layout
 from devbox.screen.tags import tag_picture
+from harness.bench.filming import CONDITIONS, picture_error
+from harness.bench.reward_show import RewardShow
 from robotroller.virtual.camera_physics import CameraPhysics
 from robotroller.virtual.optics import Optics
 from robotroller.vision.clip import SearchingReader

@@ -14,7 +14,7 @@ from pathlib import Path
 from pymongo import MongoClient
 
 _LOOPBACK = "127.0.0.1"
-_INSTALLED_BY_MAKE = Path(__file__).parents[1] / "build/mongo/bin"
+_INSTALLED_BY_MAKE = Path(__file__).parents[2] / "build/mongo/bin"
 
 
 def find_mongod() -> str | None:
