@@ -34,9 +34,9 @@ class Captured:
         self._graph: torch.cuda.CUDAGraph | None = None
 
     def __call__(self, *arrays: Array) -> tuple[Tensor, ...]:
-        tensors = [torch.as_tensor(array) for array in arrays]
         if not self._on_gpu:
-            return self._run([tensor.to(self._device) for tensor in tensors])
+            return self._run([torch.as_tensor(array, device=self._device) for array in arrays])
+        tensors = [torch.as_tensor(array) for array in arrays]
         if self._graph is None:
             self._inputs = [tensor.to(self._device, copy=True) for tensor in tensors]
             self._graph, self._results = self._capture()

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 Network = TypeVar("Network", bound=nn.Module)
 
-_FEW_VALUES = 1 << 14
+_FEW_VALUES = 1 << 15
 _SAME_SIZE_INTEGERS = {torch.bfloat16: torch.int16, torch.float32: torch.int32}
 
 
@@ -32,30 +32,6 @@ def pool_and_rectify(maps: Tensor) -> Tensor:
 class Dense(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         return functional.linear(input, self.weight.to(input.dtype), self.bias.to(input.dtype))
-
-
-class DuellingHead(nn.Module):
-    """Shared logits, plus an advantage for each feature of an action. It starts at zero.
-
-    Actions with a feature in common learn from each other's experience.
-    """
-
-    mixture: Tensor
-
-    def __init__(self, features: int, action_features: Tensor, bins: int) -> None:
-        super().__init__()
-        self._bins = bins
-        centred = action_features - action_features.mean(dim=0)
-        mixture = functional.pad(centred[:, centred.any(dim=0)], (1, 0), value=1)
-        self.register_buffer("mixture", mixture, persistent=False)
-        self.dense = Dense(features, mixture.shape[1] * bins)
-        nn.init.zeros_(self.dense.weight)
-        nn.init.zeros_(self.dense.bias)
-
-    def forward(self, features: Tensor) -> Tensor:
-        """[sample, action, bin], summed in float32: bfloat16 would round action gaps away."""
-        outputs: Tensor = self.dense(features).float().view(len(features), -1, self._bins)
-        return self.mixture @ outputs
 
 
 class TargetNetwork(Generic[Network]):

@@ -1,6 +1,7 @@
 """From camera frames to the small pictures that a network sees."""
 
 import math
+from typing import TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 Shape = tuple[int, int]
 """Height and width."""
+Byte = TypeVar("Byte", np.int8, np.uint8)
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -37,6 +39,15 @@ class AreaResize:
         return small.reshape(len(frames), -1, *self._target)
 
 
+def interleaved(planes: NDArray[Byte]) -> NDArray[Byte]:
+    """[stream, channel, height, width] to [stream, height, width, channel]."""
+    streams, channels, height, width = planes.shape
+    pixels = np.empty((streams, height, width, channels), planes.dtype)
+    for channel in range(channels):  # In one go, NumPy would copy a pixel at a time.
+        pixels[..., channel] = planes[:, channel]
+    return pixels
+
+
 class MotionPictures:
     """Colour less its mean, and grey less moving averages of earlier greys, as signed bytes.
 
@@ -63,8 +74,8 @@ class MotionPictures:
 
     def pictures(self) -> NDArray[np.int8]:
         """The newest frames, as [stream, height, width, channel]."""
-        planes = np.rint(self._channels).clip(-128, 127).astype(np.int8)
-        return np.stack(list(planes.swapaxes(0, 1)), axis=-1)
+        planes = np.rint(self._channels, out=self._channels).clip(-128, 127, out=self._channels)
+        return interleaved(planes.astype(np.int8))
 
 
 class SmoothedPictures:

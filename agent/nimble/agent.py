@@ -12,7 +12,13 @@ from agent.action_history import ActionHistory
 from agent.captured import Captured
 from agent.interface import Actions, Task, Timestep
 from agent.muon import Muon
-from agent.nimble.network import CHANNEL_SCALES, NimbleNetwork, history_features, picture_shape
+from agent.nimble.network import (
+    CHANNEL_SCALES,
+    NimbleNetwork,
+    history_features,
+    logits_of,
+    picture_shape,
+)
 from agent.nimble.settings import NimbleSettings
 from agent.observations import MotionPictures, shifted
 from agent.optimiser import AdamW
@@ -41,6 +47,7 @@ class Nimble(ValueAgent[NimbleNetwork]):
         self._histogram = ValueHistogram(
             settings.value_bins, settings.value_limit, settings.value_sigma_bins, self._device
         )
+        self._target_operands = self._target.working.operands(self._dtype)
         self._rank_actions = Captured(self._action_ranks, self._device)
         weights = [*self._muon.parameters, *self._adam.parameters]
         self._loss_and_gradients = Captured(self._loss, self._device, weights)
@@ -104,7 +111,7 @@ class Nimble(ValueAgent[NimbleNetwork]):
             self.updates_due += self._can_learn()
 
     def _action_ranks(self, pictures: Tensor, history: Tensor) -> tuple[Tensor]:
-        logits = self._target.working(pictures, history, self._dtype)
+        logits = logits_of(self._target_operands, pictures, history)
         return (self._histogram.squashed_values(logits),)
 
     def _can_learn(self) -> bool:
@@ -121,7 +128,13 @@ class Nimble(ValueAgent[NimbleNetwork]):
         self._muon.step(gradients[:hidden], rate_share)
         self._adam.step(gradients[hidden:], rate_share)
         self._target.follow(self._target_rate())
+        self._renew_target_operands()
         return self._finish_update(loss, value)
+
+    def _renew_target_operands(self) -> None:
+        """In place, as a CUDA graph needs. Most are the weights themselves, and cost nothing."""
+        for name, operand in self._target.working.operands(self._dtype).items():
+            self._target_operands[name].copy_(operand)
 
     def _rate_share(self, rows: int) -> float:
         """At the full rate, a policy that has outlived its replay is unlearned within a minute."""
@@ -162,9 +175,9 @@ class Nimble(ValueAgent[NimbleNetwork]):
         history_last: Tensor,
     ) -> tuple[Tensor, Tensor]:
         settings = self._settings
-        logits_last = self._target.working(picture_last, history_last, self._dtype)
+        logits_last = logits_of(self._target_operands, picture_last, history_last)
         value_last = self._histogram.values(logits_last).amax(dim=1)
-        logits = self._online(picture, history, self._dtype)
+        logits = logits_of(self._online.operands(self._dtype), picture, history)
         q = self._histogram.values(logits.detach())
         targets = n_step_return(rewards, lengths, value_last, settings.discount)
         targets -= settings.gap_share * action_gap(q, choice).clamp(max=settings.gap_limit)
@@ -180,6 +193,7 @@ class Nimble(ValueAgent[NimbleNetwork]):
 
     def load_weights(self, weights: dict[str, Tensor]) -> None:
         super().load_weights(weights)
+        self._renew_target_operands()
         self._began_trained[0] = True
 
     def _optimiser_tensors(self) -> dict[str, Tensor]:

@@ -7,10 +7,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agent.action_history import CODE_BITS, SWITCHES
+from agent.convolutions import flattened
 from agent.interface import Task
-from agent.networks import Dense, DuellingHead, pool_and_rectify
+from agent.networks import pool_and_rectify
 from agent.nimble.settings import NimbleSettings
 from agent.observations import Shape
+
+Operands = dict[str, Tensor]
 
 CHANNEL_SCALES = (1 / 128, 1 / 128, 1 / 128, 1 / 16, 1 / 16)
 """From stored bytes to inputs: three colours, then two of motion."""
@@ -38,6 +41,24 @@ def _in_pairs(pixels: Tensor) -> Tensor:
     return torch.unflatten(pixels, 2, (-1, 2)).flatten(3).permute(0, 3, 1, 2)
 
 
+class DuellingHead(nn.Module):
+    """Shared logits, plus an advantage for each feature of an action. It starts at zero.
+
+    Actions with a feature in common learn from each other's experience.
+    """
+
+    mixture: Tensor
+
+    def __init__(self, features: int, action_features: Tensor, bins: int) -> None:
+        super().__init__()
+        centred = action_features - action_features.mean(dim=0)
+        mixture = functional.pad(centred[:, centred.any(dim=0)], (1, 0), value=1)
+        self.register_buffer("mixture", mixture, persistent=False)
+        self.dense = nn.Linear(features, mixture.shape[1] * bins)
+        nn.init.zeros_(self.dense.weight)
+        nn.init.zeros_(self.dense.bias)
+
+
 class NimbleNetwork(nn.Module):
     channel_scales: Tensor
 
@@ -50,12 +71,12 @@ class NimbleNetwork(nn.Module):
         self.conv2 = nn.Conv2d(filters[0], filters[1], 3, bias=False)
         self.conv3 = nn.Conv2d(filters[1], filters[2], 3, bias=False)
         self.conv4 = nn.Conv2d(filters[2], filters[3], 3, bias=False)
-        self.history_bias = Dense(history, filters[1])
-        self.dense = Dense(flat + history, settings.hidden_units)
+        self.history_bias = nn.Linear(history, filters[1])
+        self.dense = nn.Linear(flat + history, settings.hidden_units)
         self.norm = nn.LayerNorm(settings.hidden_units)
         inner = math.ceil(settings.hidden_units / 2)
-        self.residual1 = Dense(settings.hidden_units + history, inner)
-        self.residual2 = Dense(inner, settings.hidden_units)
+        self.residual1 = nn.Linear(settings.hidden_units + history, inner)
+        self.residual2 = nn.Linear(inner, settings.hidden_units)
         switches = torch.from_numpy(SWITCHES[list(task.actions)])
         self.head = DuellingHead(settings.hidden_units, switches, settings.value_bins)
         scales = torch.tensor(CHANNEL_SCALES).view(-1, 1, 1)
@@ -67,24 +88,40 @@ class NimbleNetwork(nn.Module):
         layers = ("conv1", "conv2", "conv3", "conv4", "dense", "residual1", "residual2")
         return {f"{layer}.weight": self.get_parameter(f"{layer}.weight") for layer in layers}
 
-    def forward(self, pictures: Tensor, history: Tensor, dtype: torch.dtype) -> Tensor:
-        """[sample, height, width, channel] and [sample, feature] to [sample, action, bin]."""
-
-        def convolve(maps: Tensor, weight: Tensor) -> Tensor:
-            return functional.conv2d(maps, weight.to(dtype), padding=1)
-
-        # Bytes convert faster by way of float32 than directly.
-        maps = _in_pairs(pictures.float().to(dtype))
+    def operands(self, dtype: torch.dtype) -> Operands:
+        """Each weight in the type and shape that it is used in, so that a caller may keep them."""
         # Scaling the few weights is the same as scaling the many pixels.
-        weight = _in_pairs((self.conv1.weight * self.channel_scales).permute(0, 2, 3, 1).to(dtype))
-        maps = pool_and_rectify(functional.conv2d(maps, weight, stride=(2, 1), padding=(1, 0)))
-        bias = self.history_bias(history).to(dtype)[..., None, None]
-        maps = pool_and_rectify(convolve(maps, self.conv2.weight).add_(bias))
-        maps = pool_and_rectify(convolve(maps, self.conv3.weight))
-        maps = pool_and_rectify(convolve(maps, self.conv4.weight))
-        flat, history = maps.permute(0, 2, 3, 1).flatten(1), history.to(dtype)
-        hidden = self.dense(torch.cat([flat, history], dim=1))
-        hidden = self.norm(hidden.to(self.norm.weight.dtype)).to(dtype)
-        inner = self.residual1(torch.cat([hidden.relu(), history], dim=1)).relu_()
-        logits: Tensor = self.head((hidden + self.residual2(inner)).relu_())
-        return logits
+        scaled = (self.conv1.weight * self.channel_scales).permute(0, 2, 3, 1)
+        return {
+            **{name: weight.to(dtype) for name, weight in self.named_parameters()},
+            **{name: w.float() for name, w in self.history_bias.named_parameters("history_bias")},
+            **dict(self.norm.named_parameters("norm")),
+            "conv1.weight": _in_pairs(scaled.to(dtype)),
+            "head.mixture": self.head.mixture,
+        }
+
+
+def logits_of(operands: Operands, pictures: Tensor, history: Tensor) -> Tensor:
+    """[sample, height, width, channel] and [sample, feature] to [sample, action, bin].
+
+    It calls no module and converts no weight, which for one picture would take a sixth of its time.
+    """
+
+    def dense(layer: str, features: Tensor) -> Tensor:
+        return functional.linear(features, operands[layer + ".weight"], operands[layer + ".bias"])
+
+    first, norm, mixture = (operands[n] for n in ("conv1.weight", "norm.weight", "head.mixture"))
+    dtype = first.dtype
+    maps = _in_pairs(pictures.float().to(dtype))  # Faster by way of float32 than directly.
+    maps = pool_and_rectify(functional.conv2d(maps, first, stride=(2, 1), padding=(1, 0)))
+    bias = dense("history_bias", history).to(dtype)[..., None, None]
+    maps = pool_and_rectify(functional.conv2d(maps, operands["conv2.weight"], padding=1).add_(bias))
+    maps = pool_and_rectify(functional.conv2d(maps, operands["conv3.weight"], padding=1))
+    maps = pool_and_rectify(functional.conv2d(maps, operands["conv4.weight"], padding=1))
+    history = history.to(dtype)
+    hidden = dense("dense", torch.cat([flattened(maps), history], dim=1)).to(norm.dtype)
+    hidden = torch.layer_norm(hidden, norm.shape, norm, operands["norm.bias"]).to(dtype)
+    inner = dense("residual1", torch.cat([hidden.relu(), history], dim=1)).relu_()
+    outputs = dense("head.dense", (hidden + dense("residual2", inner)).relu_())
+    # Summed in float32: bfloat16 would round action gaps away.
+    return mixture @ torch.unflatten(outputs.float(), 1, (mixture.shape[1], -1))

@@ -15,6 +15,7 @@ from agent.decisions import Cadence, PictureStack
 from agent.interface import Actions, State, Task, Timestep, View
 from agent.losses import clipped_policy_loss
 from agent.network_agent import NetworkAgent
+from agent.observations import interleaved
 from agent.optimiser import AdamW, clip_norm
 from agent.ppo.encoder import keys_of
 from agent.ppo.network import PPONetwork
@@ -85,8 +86,7 @@ class PPO(NetworkAgent[PPONetwork]):
             return {key: timestep.parts[key] for key in self._keys}
         self._stack.see(timestep)
         stacks = self._stack.pictures
-        planes = stacks.reshape(len(stacks), -1, *stacks.shape[3:])
-        return {PICTURE: np.stack(list(planes.swapaxes(0, 1)), axis=-1)}
+        return {PICTURE: interleaved(stacks.reshape(len(stacks), -1, *stacks.shape[3:]))}
 
     def _decide(self, observation: Fields, links: Fields) -> None:
         outputs = self._step(links["follows"], self._memory, *observation.values())

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from agent.networks import DuellingHead, TargetNetwork, pool_and_rectify
+from agent.networks import TargetNetwork, pool_and_rectify
 from agent.optimiser import AdamW
 from agent.returns import action_gap, n_step_return
 from agent.value_histogram import ValueHistogram
@@ -44,16 +44,8 @@ def test_values_survive_the_histogram_up_to_its_cap():
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 @pytest.mark.parametrize("width", [8, 9])
 def test_pooling_without_indices_equals_torchs(dtype, width):
-    maps = torch.randn(9, 40, 6, width, dtype=dtype).contiguous(memory_format=torch.channels_last)
+    maps = torch.randn(19, 40, 6, width, dtype=dtype).contiguous(memory_format=torch.channels_last)
     assert torch.equal(pool_and_rectify(maps), nn.functional.max_pool2d(maps, 3, 2, 1).relu())
-
-
-def test_duelling_head_adds_a_centred_advantage_for_each_feature_that_varies():
-    action_features = torch.tensor([[0.0, 0, 1], [1, 0, 1], [0, 1, 1], [1, 1, 1]])
-    head = DuellingHead(1, action_features, bins=1)
-    assert not head(torch.ones(1, 1)).any()
-    head.dense.bias.data = torch.tensor([10.0, 2, 6])
-    assert head(torch.ones(1, 1)).flatten().tolist() == [6, 8, 12, 14]
 
 
 def test_target_accumulates_steps_too_small_for_its_working_type():

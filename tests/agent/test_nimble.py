@@ -7,7 +7,7 @@ from torch.nn.functional import conv2d
 
 from agent.interface import Task
 from agent.nimble.agent import Nimble
-from agent.nimble.network import NimbleNetwork, _in_pairs
+from agent.nimble.network import DuellingHead, NimbleNetwork, _in_pairs
 from agent.nimble.settings import NimbleSettings
 from agent.value_histogram import ValueHistogram
 from tests.agent.playing import ACTIONS, noise, play, small, step
@@ -80,6 +80,20 @@ def test_pixels_in_pairs_convolve_as_they_would_with_a_stride_of_two():
     plain = conv2d(pictures.permute(0, 3, 1, 2), weight.permute(0, 3, 1, 2), stride=2)
     paired = conv2d(_in_pairs(pictures), _in_pairs(weight), stride=(2, 1))
     torch.testing.assert_close(paired, plain, rtol=0, atol=1e-4)
+
+
+def test_duelling_head_adds_a_centred_advantage_for_each_feature_that_varies():
+    action_features = torch.tensor([[0.0, 0, 1], [1, 0, 1], [0, 1, 1], [1, 1, 1]])
+    head = DuellingHead(1, action_features, bins=1)
+    assert not head.dense(torch.ones(1, 1)).any()
+    assert (head.mixture @ torch.tensor([10.0, 2, 6])).tolist() == [6, 8, 12, 14]
+
+
+def test_it_acts_with_the_target_network_as_it_is_after_each_update():
+    agent = small(Nimble, precision="bfloat16")
+    play(agent, range(56))
+    fresh = agent._target.working.operands(torch.bfloat16)
+    torch.testing.assert_close(agent._target_operands, fresh, rtol=0, atol=0)
 
 
 def test_the_acting_network_follows_ever_more_slowly_down_to_its_least_rate(monkeypatch):
