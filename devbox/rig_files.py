@@ -8,14 +8,21 @@ from pathlib import Path
 from devbox.errors import UserError
 
 DEFAULT_NAME = "default"
+PRACTICE = "practice"
 
 
 def rigs_folder() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "robotroller"
 
 
-def configured_rigs() -> list[str]:
-    return sorted(path.stem for path in rigs_folder().glob("*.toml"))
+def is_practice(path: Path) -> bool:
+    """A practice rig is virtual. Its name says so, and so no real rig can come to share it."""
+    return path.stem.lower().partition("-")[0] == PRACTICE
+
+
+def configured_rigs(*, with_practice: bool = False) -> list[str]:
+    paths = rigs_folder().glob("*.toml")
+    return sorted(path.stem for path in paths if with_practice or not is_practice(path))
 
 
 def configured_rig_name() -> str | None:

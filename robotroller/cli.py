@@ -21,9 +21,9 @@ RigOption = Annotated[
 ]
 NewRigOption = Annotated[
     str | None,
-    typer.Option(help="A rig's name or file, new or not, or `virtual`. Default: the only one."),
+    typer.Option(help="A rig's name or file, new or not; `practice` needs no hardware."),
 ]
-BodyOption = Annotated[str | None, typer.Option(help="The virtual rig's body: a, b or a file.")]
+BodyOption = Annotated[str | None, typer.Option(help="A virtual rig's body: a, b or a file.")]
 
 
 @app.command()
@@ -39,15 +39,18 @@ def setup(
     as_json: JsonOption = False,
 ) -> None:
     """Find the servos and the camera, number the servos, and write the rig's file."""
-    from robotroller.setup.procedure import Given, set_up
     from robotroller.setup.workshop import open_workshop
 
     _stop_on_termination()
-    with open_workshop(rig, body, factory_fresh=True) as workshop:
+    named = any((port, camera, from_paper))
+    with open_workshop(rig, body, factory_fresh=True, real_devices=named) as workshop:
+        from robotroller.setup.procedure import Given, set_up
+
         given = Given(port=port, camera=camera, paper_config=from_paper, mongo_uri=mongo)
         config = set_up(workshop, given)
     result = config.model_dump(mode="json", include={"servo_port", "servos", "camera"})
-    advice = "" if config.calibration else " Next, run `robotroller calibrate`."
+    done = config.calibration or not workshop.kept
+    advice = "" if done else f" Next, run {workshop.command('calibrate')}."
     report(workshop.facts | result, f"Set up {workshop.outcome}{advice}", as_json=as_json)
 
 
@@ -65,12 +68,13 @@ def calibrate(
     as_json: JsonOption = False,
 ) -> None:
     """Find the servos' positions, in about a minute. A new rig is set up first."""
-    from robotroller.calibrate import procedure
-    from robotroller.setup.procedure import Given, is_set_up, set_up
     from robotroller.setup.workshop import open_workshop
 
     _stop_on_termination()
     with open_workshop(rig, body) as workshop:
+        from robotroller.calibrate import procedure
+        from robotroller.setup.procedure import Given, is_set_up, set_up
+
         if not is_set_up(workshop.path):
             set_up(workshop, Given())
         found = procedure.calibrate(workshop.path, workshop.person, guided, drive)

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import shlex
 import tomllib
 from collections.abc import Mapping, MutableMapping, Set
 from pathlib import Path
@@ -12,7 +13,14 @@ from pydantic import Field, model_validator
 
 from devbox.access import TOKEN_PATTERN
 from devbox.errors import UserError
-from devbox.rig_files import configured_rig_name, configured_rigs, rig_path, write_rig_file
+from devbox.rig_files import (
+    PRACTICE,
+    configured_rig_name,
+    configured_rigs,
+    is_practice,
+    rig_path,
+    write_rig_file,
+)
 from robotroller.calibration import Calibration
 from robotroller.camera.settings import CameraSettings
 from robotroller.servos.settings import ServoSettings
@@ -22,6 +30,7 @@ VIRTUAL = "virtual"
 DEFAULT_PORT = 8620
 TOKEN_VARIABLE = "ROBOTROLLER_TOKEN"
 MONGO_URI_PATTERN = r"^mongodb(\+srv)?://\S+$"
+VIRTUAL_PORT_NODE, VIRTUAL_CAMERA_NODE = "ttyACM0", "video0"
 _DEVICE_KEYS = {"servo_port", "device"}
 
 Token = Annotated[str, Field(pattern=TOKEN_PATTERN)]
@@ -62,6 +71,8 @@ class RigConfig(Settings):
     servo_port: Path
     virtual_body: str | None = None
     """Set if the devices are virtual ones. It changes nothing but how results are labelled."""
+    practice_body: str | None = None
+    """The body that a practice rig's devices are built from: a shipped one's name, or a file."""
     mongo_uri: str | None = Field(default=None, pattern=MONGO_URI_PATTERN, repr=False)
     """It may hold a password: never print it, nor store it with a run."""
     servos: ServoSettings = ServoSettings()
@@ -75,7 +86,11 @@ class RigConfig(Settings):
         """How figures from this rig are to be attributed."""
         if self.virtual_body is None:
             return f"the rig {self.name}"
-        return f"the virtual rig (body {self.virtual_body})"
+        return virtual_label(self.name, self.virtual_body)
+
+
+def virtual_label(name: str, body: str) -> str:
+    return f"the virtual rig{'' if name == VIRTUAL else f' {name}'} (body {body})"
 
 
 def default_rig_name() -> str:
@@ -94,7 +109,12 @@ def is_only_flashed(path: Path) -> bool:
 def load_rig(name_or_path: str | Path) -> RigConfig:
     path = rig_path(name_or_path)
     if not path.is_file():
-        known = ", ".join([*configured_rigs(), VIRTUAL])
+        if is_practice(path):
+            raise UserError(
+                f"There is no rig {path.stem} yet. `robotroller calibrate --rig "
+                f"{shlex.quote(str(name_or_path))}` makes it, with no hardware."
+            )
+        known = ", ".join([*configured_rigs(with_practice=True), VIRTUAL])
         raise UserError(
             f"There is no rig {str(name_or_path)!r} (no file {path}). The rigs here are: {known}."
         )
@@ -108,10 +128,22 @@ def load_rig(name_or_path: str | Path) -> RigConfig:
 
 def rig_of(values: Mapping[str, Any], path: Path) -> RigConfig:
     """The rig that these values describe when they stand in the file at `path`."""
+    if is_practice(path):
+        return _practice_rig_of(values, path)
+    if "practice_body" in values:
+        raise UserError(
+            f"{path} was a practice rig's file, whose positions would not suit a real robot. "
+            f"Delete it, or give it a name that starts with `{PRACTICE}-`."
+        )
     config = validated(RigConfig, {"name": path.stem, **values}, str(path), strict=True)
     camera = config.camera.model_copy(update={"device": _device(config.camera.device, path)})
     port = _device(config.servo_port, path)
     return config.model_copy(update={"servo_port": port, "camera": camera})
+
+
+def devices_note(path: Path) -> Path:
+    """Whoever builds a practice rig's devices locks this file, and writes their folder in it."""
+    return path.with_suffix(".devices")
 
 
 def save_rig(config: RigConfig, path: Path, keys: Set[str] | None = None) -> None:
@@ -123,11 +155,38 @@ def save_rig(config: RigConfig, path: Path, keys: Set[str] | None = None) -> Non
     document = tomlkit.parse(read_text(path) if path.exists() else "")
     if config.name == path.stem and "name" not in document:
         del values["name"]
+    if config.practice_body:
+        del values["servo_port"], values["camera"]["device"], values["virtual_body"]
     if keys is not None:
         others = {key: value for key, value in document.unwrap().items() if key not in keys}
         values = {key: value for key, value in values.items() if key in keys} | others
     _update(document, values, path)
     write_rig_file(path, tomlkit.dumps(document))
+
+
+def _practice_rig_of(values: Mapping[str, Any], path: Path) -> RigConfig:
+    """Its file names no device, so that it can never reach a real one."""
+    config = validated(
+        RigConfig, {"name": path.stem, "servo_port": "", **values}, str(path), strict=True
+    )
+    real = {"servo_port", "devbox"} & values.keys() | {"device"} & config.camera.model_fields_set
+    if real or not config.practice_body:
+        problem = f"has no `{min(real)}`" if real else "names its `practice_body`"
+        raise UserError(
+            f"By its name, {path} is a practice rig's file, and such a file {problem}. A real rig "
+            "needs another name."
+        )
+    note = devices_note(path)
+    devices = Path((note.exists() and read_text(note)) or note)
+    body = config.practice_body
+    return config.model_copy(
+        update={
+            "servo_port": devices / VIRTUAL_PORT_NODE,
+            "camera": config.camera.model_copy(update={"device": devices / VIRTUAL_CAMERA_NODE}),
+            "practice_body": body if body.isalpha() else str(_device(body, path)),
+            "virtual_body": Path(body).stem,
+        }
+    )
 
 
 def _device(written: str | Path, rig_file: Path) -> Path:

@@ -7,22 +7,43 @@ from typing import Self
 
 from devbox.errors import UserError
 from devbox.games import find_game
+from devbox.rig_files import PRACTICE, is_practice, rig_path
 from robotroller.config import VIRTUAL, DaemonSettings, RigConfig, default_rig_name, load_rig
 from robotroller.settings import Settings
-from robotroller.virtual.body import Body, load_body
+from robotroller.virtual.body import Body, body_source, load_body
+
+_FIRST_GAME = "Pong"
 
 
 def is_url(rig: object) -> bool:
     return str(rig).startswith(("http://", "https://"))
 
 
-def refuse_unless_hardware(rig: str | Path, body: str | Path | None) -> None:
+def file_of(rig: str | Path, body: str | Path | None) -> Path:
+    """Of a real rig or a practice one, whether or not it is there yet."""
     if is_url(rig):
         raise UserError("This needs the rig's devices, not its daemon: give its name or file.")
     if rig == "sim":
         raise UserError("Only the harness runs `sim`. Here, use `virtual` or a real rig.")
-    if body is not None:
-        raise UserError(f"Only a virtual rig can be given a body, and {rig} is not one.")
+    path = rig_path(rig)
+    if path.is_dir():
+        raise UserError(f"{rig} is a folder. Give a rig's name or the path of its file.")
+    if body is not None and not is_practice(path):
+        raise UserError(
+            f"The rig {rig} is a real one, so it takes no --body. Without hardware, give "
+            f"`--rig {VIRTUAL}`, or `--rig {PRACTICE}` to keep what is set up."
+        )
+    return path
+
+
+def practice_body_of(config: RigConfig, wanted: str | Path | None) -> Body:
+    """The body that the rig was made with, as its calibration suits no other."""
+    if wanted is not None and body_source(wanted) != body_source(config.practice_body):
+        raise UserError(
+            f"The rig {config.name} has body {config.practice_body}. For another body, calibrate "
+            f"a rig of another name, such as {PRACTICE}-2."
+        )
+    return load_body(config.practice_body)
 
 
 class RigChoice(Settings):
@@ -30,7 +51,9 @@ class RigChoice(Settings):
 
     rig: RigConfig | Body
     daemon: DaemonSettings
-    game: str = "Pong"
+    practice: tuple[Path, Body] | None = None
+    """A practice rig's file and body."""
+    game: str = _FIRST_GAME
     """What a virtual devbox boots into."""
     seed: int = 0
 
@@ -43,22 +66,35 @@ class RigChoice(Settings):
         seed: int | None = None,
     ) -> Self:
         rig = rig or default_rig_name()
+        title = find_game(game).title if game else _FIRST_GAME
         if rig == VIRTUAL:
-            title, built = find_game(game or "Pong").title, load_body(body)
+            built = load_body(body)
             if built.calibration is None:
                 raise UserError(f"The body {body} has no [calibration], so only `sim` can use it.")
             return cls(rig=built, daemon=DaemonSettings(), game=title, seed=seed or 0)
-        refuse_unless_hardware(rig, body)
-        config = load_rig(rig)
-        return cls(rig=config, daemon=config.daemon)
+        path, config = file_of(rig, body), load_rig(rig)
+        practice = (path.absolute(), practice_body_of(config, body)) if is_practice(path) else None
+        return cls(rig=config, daemon=config.daemon, practice=practice, game=title, seed=seed or 0)
 
     @contextmanager
     def opened(self) -> Iterator[RigConfig]:
         """The rig's settings, with its devices there to be opened."""
-        if isinstance(self.rig, RigConfig):
-            yield self.rig.model_copy(update={"daemon": self.daemon})
-            return
-        from robotroller.virtual.rig import VirtualRig  # Hardware has no need of its extensions.
+        with self._devices() as config:
+            yield config.model_copy(update={"daemon": self.daemon})
 
-        with VirtualRig(self.rig, self.game, self.seed) as virtual:
-            yield virtual.config.model_copy(update={"daemon": self.daemon})
+    @contextmanager
+    def _devices(self) -> Iterator[RigConfig]:
+        # Imported late, as hardware has no need of the virtual rig's extensions.
+        if isinstance(self.rig, Body):
+            from robotroller.virtual.rig import VirtualRig
+
+            with VirtualRig(self.rig, self.game, self.seed) as parts:
+                yield parts.config
+        elif self.practice:
+            from robotroller.virtual.practice import practice_devices
+
+            path, body = self.practice
+            with practice_devices(path, body, self.game, self.seed) as built:
+                yield load_rig(path).model_copy(update={"devbox": built and built.config.devbox})
+        else:
+            yield self.rig

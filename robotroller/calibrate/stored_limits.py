@@ -26,14 +26,17 @@ def limits_lifted(port: Path, settings: ServoSettings) -> Iterator[list[int]]:
     try:
         _store(port, settings, dict.fromkeys(settings.ids, (0, _LAST_TICK)))
         time.sleep(_SPRINGING_BACK_S)
-        with open_bus(port, settings.baud_rate) as bus:
-            rests = [_rest_with_room(bus, servo_id) for servo_id in settings.ids]
-        yield rests
+        yield rests_with_room(port, settings)
     except BaseException:
         for servo_id, values in before.items():
             with suppress(RigError):  # The first failure is the one to tell of.
                 _store(port, settings, {servo_id: values})
         raise
+
+
+def rests_with_room(port: Path, settings: ServoSettings) -> list[int]:
+    with open_bus(port, settings.baud_rate) as bus:
+        return [_rest_with_room(bus, servo_id) for servo_id in settings.ids]
 
 
 def store_limits(port: Path, settings: ServoSettings, calibration: Calibration) -> None:

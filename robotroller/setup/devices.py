@@ -27,7 +27,7 @@ def find_port(devices: Path, taken: Collection[Path], person: Person) -> Path:
     if not ports:
         raise RigError(
             f"There is no USB serial port{_but_others(nodes)}. Plug in the servo adapter, or name "
-            "its port with --port. To try this without hardware, give `--rig virtual`."
+            "its port with --port. To try this without hardware, give `--rig practice`."
         )
     if len(ports) == 1:
         if person.confirm(f"Is {ports[0]} the servo adapter?", "Name it with --port."):

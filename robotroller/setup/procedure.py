@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from devbox.errors import UserError
-from devbox.rig_files import configured_rigs, rig_path
+from devbox.rig_files import configured_rigs, is_practice, rig_path
 from robotroller.config import (
     DEFAULT_PORT,
     MONGO_URI_PATTERN,
@@ -20,7 +20,7 @@ from robotroller.config import (
     save_rig,
 )
 from robotroller.errors import RigError
-from robotroller.settings import read_toml
+from robotroller.settings import read_toml, validated
 from robotroller.setup.camera import fit_camera
 from robotroller.setup.devices import find_camera, find_port, stable_camera, stable_port
 from robotroller.setup.paper_config import read_paper_config
@@ -31,6 +31,7 @@ from robotroller.setup.workshop import Workshop
 
 _UNKNOWN = "/dev/null"  # Stands for a device that the file does not name yet.
 _DAEMON_PORT_SPACING = 10  # The next port up is a devbox's.
+_FIRST_PRACTICE_PORT = 8720  # The usual ones stay free for real rigs.
 _NOT_A_MONGO_URI = "A MongoDB address starts with mongodb:// or mongodb+srv:// and has no spaces."
 _ADVICE_ON_EXPOSURE = {
     "dark": "The picture is dark. Turn the screen's brightness up, or raise `gain` under "
@@ -61,7 +62,7 @@ def set_up(workshop: Workshop, given: Given) -> RigConfig:
         raise UserError(_NOT_A_MONGO_URI)
     path, person, devices = workshop.path, workshop.person, workshop.devices
     others = _other_rigs(path)
-    config = _starting_point(path, given.paper_config, others, person)
+    config = _starting_point(workshop, given.paper_config, others)
 
     taken = {device.resolve() for rig in others for device in (rig.servo_port, rig.camera.device)}
     port = given.port or _still_there(config.servo_port, person)
@@ -87,7 +88,7 @@ def set_up(workshop: Workshop, given: Given) -> RigConfig:
         raise RigError(
             f"The camera at {device} sees the devbox's screen at no exposure or focus. The rest "
             f"is saved in {path}. Switch the devbox on, aim the camera with the live page of "
-            "`robotroller serve`, then stop that and run `robotroller setup` again."
+            f"{workshop.command('serve')}, then stop that and set the rig up again."
         )
     return config
 
@@ -97,16 +98,16 @@ def is_set_up(path: Path) -> bool:
 
 
 def _starting_point(
-    path: Path, paper_config: Path | None, others: list[RigConfig], person: Person
+    workshop: Workshop, paper_config: Path | None, others: list[RigConfig]
 ) -> RigConfig:
     """The file so far, with the paper's settings over it."""
-    used_ports = {rig.daemon.port for rig in others}
-    ports = itertools.count(DEFAULT_PORT, _DAEMON_PORT_SPACING)
-    defaults = {
-        "servo_port": _UNKNOWN,
-        "camera": {"device": _UNKNOWN},
-        "daemon": {"port": next(port for port in ports if port not in used_ports)},
-    }
+    path, person = workshop.path, workshop.person
+    defaults: dict[str, Any] = {"servo_port": _UNKNOWN, "camera": {"device": _UNKNOWN}}
+    first_port, used_ports = DEFAULT_PORT, {rig.daemon.port for rig in others}
+    if is_practice(path):
+        first_port, defaults = _FIRST_PRACTICE_PORT, {"practice_body": workshop.body}
+    ports = itertools.count(first_port, _DAEMON_PORT_SPACING)
+    defaults["daemon"] = {"port": next(port for port in ports if port not in used_ports)}
     values = _merged(defaults, read_toml(path) if path.exists() else {})
     config = rig_of(values, path)
     if paper_config is None:
@@ -115,7 +116,7 @@ def _starting_point(
     if config.calibration:
         person.tell(f"The rig keeps its calibration, in place of the positions in {paper_config}.")
         del paper["calibration"]
-    rig_of(paper, paper_config)  # So that a mistake is laid at the right file's door.
+    validated(RigConfig, {"name": "", **paper}, str(paper_config))  # To blame the right file.
     return rig_of(_merged(values, paper), path)
 
 
@@ -129,7 +130,7 @@ def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]
 
 def _other_rigs(path: Path) -> list[RigConfig]:
     rigs = []
-    for name in configured_rigs():
+    for name in configured_rigs(with_practice=True):
         if rig_path(name).resolve() != path.resolve():
             with suppress(UserError):  # Its mistakes are named when it is used.
                 rigs.append(load_rig(rig_path(name)))

@@ -1,13 +1,14 @@
 """A body: the physical parameters of one virtual robot, and the delays that they add up to."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from devbox.actions import SwitchName
 from devbox.errors import UserError
 from robotroller.calibration import Calibration
+from robotroller.servos.settings import FACTORY_BAUD_RATE, FACTORY_ID, Servo, ServoSettings
 from robotroller.settings import Settings, load_toml
 from robotroller.virtual.camera_physics import CameraPhysics
 from robotroller.virtual.servo_physics import ServoPhysics
@@ -32,7 +33,7 @@ class Response(Settings):
     """In grey levels."""
 
     @model_validator(mode="after")
-    def _delays_are_possible(self) -> "Response":
+    def _delays_are_possible(self) -> Self:
         delays = [*self.close_ms.values(), *self.open_ms.values(), *self.reverse_ms.values()]
         if not all(0 <= delay <= _LONGEST_DELAY_MS for delay in delays):
             raise ValueError(f"every delay must be from 0 to {_LONGEST_DELAY_MS} ms")
@@ -49,8 +50,26 @@ class Body(Settings):
     """Absent from a body that was measured on hardware, whose physics are unknown."""
     response: Response
 
+    def addressed(self, settings: ServoSettings | None) -> Self:
+        """With its servos at the settings' IDs and baud rate or, without any, at the factory's."""
+        address = {"ids": (FACTORY_ID,) * len(Servo), "baud_rate": FACTORY_BAUD_RATE}
+        if settings:
+            address = {"ids": settings.ids, "baud_rate": settings.baud_rate}
+        return self.model_copy(update={"servos": self.servos.model_copy(update=address)})
+
 
 def load_body(name_or_path: str | Path | None = None) -> Body:
+    path = _body_file(name_or_path)
+    return load_toml(Body, path, name=path.stem)
+
+
+def body_source(name_or_path: str | Path | None) -> str:
+    """What finds the same body from any working folder, and after a new installation."""
+    path = _body_file(name_or_path)
+    return path.stem if path.parent == _SHIPPED_BODIES else str(path.resolve())
+
+
+def _body_file(name_or_path: str | Path | None) -> Path:
     shipped = {path.stem: path for path in sorted(_SHIPPED_BODIES.glob("*.toml"))}
     wanted = str(name_or_path or DEFAULT_BODY)
     path = shipped.get(wanted.lower(), Path(wanted).expanduser())
@@ -58,4 +77,4 @@ def load_body(name_or_path: str | Path | None = None) -> Body:
         raise UserError(
             f"There is no body {wanted!r}. Give {', '.join(shipped)} or the path of a body file."
         )
-    return load_toml(Body, path, name=path.stem)
+    return path

@@ -14,7 +14,14 @@ from devbox.machine import Machine
 from devbox.screen.layout import PANEL_HEIGHT, PANEL_WIDTH
 from devbox.web_server import listening, url_of
 from robotroller.camera.settings import CameraSettings
-from robotroller.config import VIRTUAL, DaemonSettings, DevboxSettings, RigConfig
+from robotroller.config import (
+    VIRTUAL,
+    VIRTUAL_CAMERA_NODE,
+    VIRTUAL_PORT_NODE,
+    DaemonSettings,
+    DevboxSettings,
+    RigConfig,
+)
 from robotroller.virtual.body import Body, load_body
 from robotroller.virtual.camera import VirtualCamera
 from robotroller.virtual.devbox import SkewedClock, running_devbox
@@ -35,7 +42,7 @@ class VirtualRig:
         self._devbox_port = 0
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="virtual-rig-")))
-            port, device = folder / "ttyACM0", folder / "video0"
+            port, device = folder / VIRTUAL_PORT_NODE, folder / VIRTUAL_CAMERA_NODE
             self.servos = stack.enter_context(VirtualServos(body.servos, port, seed))
             self.camera = stack.enter_context(VirtualCamera(body.camera, device, seed))
             self._devbox_power = stack.enter_context(ExitStack())
