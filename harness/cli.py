@@ -6,7 +6,7 @@ from typer.core import TyperOption
 from typer.main import get_group
 
 from devbox.command import new_app, run_app
-from harness.commands import keeping, playing, studying
+from harness.commands import benching, keeping, playing, studying
 
 app = new_app("Run experiments on a Physical Atari rig, a virtual rig or a simulation.")
 
@@ -21,6 +21,7 @@ app.command()(keeping.runs)
 app.command()(keeping.push)
 app.command()(keeping.pull)
 app.command()(keeping.export)
+app.command()(benching.bench)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Ways in which a camera sees the screen badly, and a game filmed through them."""
+"""Ways in which a camera sees the screen badly, and a game to film through them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from devbox.actions import switches_of
 from devbox.games import find_game
 from devbox.machine import Machine
 from robotroller.virtual.camera_physics import CameraPhysics
-from robotroller.virtual.optics import Optics
 
 _SQUARE_ON = {"roll_deg": 0, "tilt_deg": 0, "pan_deg": 0, "barrel": 0}
 _CHANGES: dict[str, dict[str, float]] = {
@@ -31,11 +30,11 @@ CONDITIONS = {
 
 @dataclass(frozen=True)
 class Shot:
-    yuyv: NDArray[np.uint8]
+    panel: NDArray[np.uint8]
     true_picture: NDArray[np.uint8]
 
 
-def film_game(optics: Optics, game: str, frames: int, seed: int = 0) -> Iterator[Shot]:
+def play_game(game: str, frames: int, seed: int = 0) -> Iterator[Shot]:
     """Random play at 30 camera frames a second, after the game's opening pause."""
     machine, random = Machine(find_game(game), seed), np.random.default_rng(seed)
     for frame in range(-150, frames):
@@ -43,7 +42,7 @@ def film_game(optics: Optics, game: str, frames: int, seed: int = 0) -> Iterator
         machine.tick(switches)
         panel = machine.tick(switches)
         if frame >= 0:
-            yield Shot(optics.film(panel), machine.console.picture())
+            yield Shot(panel, machine.console.picture())
 
 
 def picture_error(picture: NDArray[np.generic], truth: NDArray[np.uint8]) -> float:

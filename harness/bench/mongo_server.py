@@ -13,6 +13,8 @@ from pathlib import Path
 
 from pymongo import MongoClient
 
+from devbox.errors import UserError
+
 _LOOPBACK = "127.0.0.1"
 _INSTALLED_BY_MAKE = Path(__file__).parents[2] / "build/mongo/bin"
 
@@ -25,7 +27,7 @@ def find_mongod() -> str | None:
 def running_mongod() -> Iterator[int]:
     """Yields its port."""
     if (program := find_mongod()) is None:
-        raise FileNotFoundError("There is no mongod. `make mongod` installs one.")
+        raise UserError("There is no mongod. In a checkout, `make mongod` installs one.")
     with socket.create_server((_LOOPBACK, 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder:

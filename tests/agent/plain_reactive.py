@@ -3,23 +3,13 @@
 import cv2
 import numpy as np
 import torch
-from torch.nn import functional
 
 from agent.action_history import FACTORED_CODES
+from harness.bench.plain_reactive import plain_values
 
 
 def plain_value(weights, action_layers, observation, average):
-    *convolutions, linear = weights
-    pixels = observation.float()
-    deviation, mean = torch.std_mean(pixels, dim=(1, 2), keepdim=True)
-    maps = (pixels - mean) / (deviation + 1e-8)
-    for layer, weight in enumerate(convolutions):
-        if action_layers & 2**layer:
-            maps = torch.cat([maps, average[:, None, None].expand(-1, *maps.shape[1:])])
-        maps = functional.conv2d(maps, weight, padding=1)
-        maps = functional.max_pool2d(maps, 3, stride=2, padding=1).relu()
-    assert maps.shape[1:] == (2, 2)
-    return maps.flatten() @ linear.flatten()
+    return plain_values(weights, action_layers, observation[None], average[None])[0]
 
 
 class PlainReactive:

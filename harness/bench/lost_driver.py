@@ -2,16 +2,16 @@
 
 import random
 import signal
-import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 
 from devbox.actions import Switches
+from harness.bench.figure import Effort, Figure, at_most
 from robotroller.daemon.server import serve
 from robotroller.virtual.rig import VirtualRig
 
-_TRIALS = 15
 _HELD = Switches.UP | Switches.LEFT | Switches.FIRE
 _DRIVER = """
 import sys, robotroller
@@ -21,7 +21,14 @@ with robotroller.connect(sys.argv[1]) as rig:
 """
 
 
-def ms_to_neutral(rig: VirtualRig, url: str, blow: signal.Signals) -> float:
+def measure(effort: Effort) -> Iterator[Figure]:
+    with VirtualRig() as rig, serve(rig.config) as url:
+        for fate, blow in {"dies": signal.SIGKILL, "hangs": signal.SIGSTOP}.items():
+            worst_ms = max(_ms_to_neutral(rig, url, blow) for _ in range(effort.pick(1, 15)))
+            yield Figure(f"The driver {fate}, at worst", "ms", worst_ms, target=at_most(250))
+
+
+def _ms_to_neutral(rig: VirtualRig, url: str, blow: signal.Signals) -> float:
     with subprocess.Popen([sys.executable, "-c", _DRIVER, url]) as driver:
         while rig.servos.switches() != _HELD:
             time.sleep(0.01)
@@ -32,17 +39,3 @@ def ms_to_neutral(rig: VirtualRig, url: str, blow: signal.Signals) -> float:
             time.sleep(0.01)
         driver.kill()
     return (max(rig.servos.switch_changed_ns(switch) or 0 for switch in _HELD) - struck_ns) / 1e6
-
-
-def main() -> None:
-    with VirtualRig() as rig, serve(rig.config) as url:
-        for fate, blow in {"dies": signal.SIGKILL, "hangs": signal.SIGSTOP}.items():
-            times = [ms_to_neutral(rig, url, blow) for _ in range(_TRIALS)]
-            print(
-                f"The driver {fate}: all virtual switches open after {statistics.median(times):.0f}"
-                f" ms, at worst {max(times):.0f} (target 250)"
-            )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,16 +1,15 @@
 """Runs the whole devbox in real time with its API polled, and times it.
 
-    python -m benchmarks.devbox_timing [MINUTES] [GAME]
-
-It uses the display that there is; `SDL_VIDEODRIVER=dummy` does without one. The switches come from
-a script rather than from GPIO, so the kernel's part of a reading is not in the figures.
+It draws in software, with no display. The switches come from a script rather than from GPIO, so the
+kernel's part of a reading is not in the figures.
 """
 
 import os
 import subprocess
 import sys
-import tempfile
 import time
+import warnings
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -29,6 +28,7 @@ from devbox.machine import Machine
 from devbox.scores import ScoreFile
 from devbox.web_server import listening, serving, url_of
 from devbox.window import Window
+from harness.bench.figure import Effort, Figure, at_most
 
 _TOKEN = "only-for-this-benchmark"
 _POLLER = """
@@ -68,43 +68,33 @@ class TimedEmulator:
         return getattr(self._ale, name)
 
 
-def main() -> None:
-    minutes = float(sys.argv[1]) if len(sys.argv) > 1 else 0.5
-    game = find_game(sys.argv[2] if len(sys.argv) > 2 else "MsPacman")
+def measure(effort: Effort) -> Iterator[Figure]:
+    os.environ["SDL_VIDEODRIVER"] = "dummy"
+    warnings.filterwarnings("ignore", "no fast renderer")
     tune_process()
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        machine = Machine(game, scores=stack.enter_context(closing(ScoreFile(folder / "scores"))))
+        scores = stack.enter_context(closing(ScoreFile(Path("scores"))))
+        machine = Machine(find_game("MsPacman"), scores=scores)
         emulator = TimedEmulator(machine.console._ale)
         machine.console._ale = emulator  # type: ignore[assignment]
         window = stack.enter_context(closing(Window()))
-        switches = ScriptedSwitches(window, 60 * minutes)
+        switches = ScriptedSwitches(window, effort.pick(2, 120))
         appliance = Appliance(machine, window, switches, Clock())
         listener = stack.enter_context(listening("127.0.0.1", 0))
         stack.enter_context(serving(create_api(appliance.loop, _TOKEN), listener))
         status_url = f"{url_of(listener)}/status?token={_TOKEN}"
         poller = stack.enter_context(subprocess.Popen([sys.executable, "-c", _POLLER, status_url]))
         stack.callback(poller.terminate)
-        cpu_s, display_cpu_s = -time.process_time(), -time.thread_time()
+        start_s = time.process_time()
         appliance.run()
-        cpu_s, display_cpu_s = cpu_s + time.process_time(), display_cpu_s + time.thread_time()
-        print(f"{game.title} on {window.description}, load average {os.getloadavg()[1]:.1f}")
+        cpu_ms = 1000 * (time.process_time() - start_s) / machine.tally.frame
 
-    frames, read_at_ns = machine.tally.frame, np.array(switches.read_at_ns)
-    seconds = (read_at_ns[-1] - read_at_ns[0]) / 1e9
-    rate_hz = (frames - 1) / seconds
+    read_at_ns = np.array(switches.read_at_ns)
     delays_ms = (np.array(emulator.stepped_at_ns) - read_at_ns) / 1e6
-    print(
-        f"Rate: {frames} frames in {seconds:.1f} s, {rate_hz:.4f} Hz, "
-        f"{100 * (rate_hz / FRAMES_PER_SECOND - 1):+.4f}% (target: within 0.1%); "
-        f"{appliance.loop.late_frames} late\n"
-        f"CPU for a frame, all threads: {1000 * cpu_s / frames:.2f} ms (target: 2), "
-        f"of which the display's {1000 * display_cpu_s / frames:.2f}\n"
-        f"Switch read to emulator step: median {np.median(delays_ms):.3f} ms, "
-        f"p99 {np.percentile(delays_ms, 99):.3f} (target: 0.2); over it in "
-        f"{np.sum(delays_ms > 0.2)} frames, with {len(machine.scores.recent())} console resets"
-    )
-
-
-if __name__ == "__main__":
-    main()
+    yield Figure("CPU time a frame, all threads", "ms", cpu_ms, target=at_most(2))
+    for word, percent in {"median": 50, "p99": 99}.items():
+        delay_ms = float(np.percentile(delays_ms, percent))
+        yield Figure(f"Switch read to emulator step, {word}", "ms", delay_ms, target=at_most(0.2))
+    period_ns = np.polyfit(np.arange(len(read_at_ns)), read_at_ns - read_at_ns[0], 1)[0]
+    error = 100 * abs(1e9 / float(period_ns) / FRAMES_PER_SECOND - 1)
+    yield Figure("Error in its 60 Hz", "%", error, target=at_most(0.1))

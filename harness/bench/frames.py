@@ -1,0 +1,60 @@
+"""CPU time from a YUYV frame to picture and reward, and the picture's error."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+import cv2
+
+from harness.bench.figure import FRAME_PATH, Effort, Figure, at_most, times_better
+from harness.bench.filming import CONDITIONS, Shot, picture_error, play_game
+from harness.bench.paper_reader import PaperReader
+from robotroller.virtual.camera_physics import CameraPhysics
+from robotroller.virtual.optics import Optics, Pixels
+from robotroller.vision.clip import SearchingReader
+
+_OTHER_SIZES = ((640, 360), (1920, 1080))
+_MOST_BARREL_ERROR = 15
+
+
+def measure(effort: Effort) -> Iterator[Figure]:
+    cv2.setNumThreads(0)
+    # More frames than the processor's caches hold, so each comes from memory, as a new one does.
+    shots = list(play_game("MsPacman", effort.pick(30, 120)))
+    rounds = effort.pick(1, 3)
+    yield Figure(FRAME_PATH, "ms", *_cpu_ms(shots, 1280, 720, rounds), times_better(40))
+    for width, height in effort.pick((), _OTHER_SIZES):
+        yield Figure(f"The same at {width}x{height}", "ms", *_cpu_ms(shots, width, height, rounds))
+    for name, physics in CONDITIONS.items():
+        ours, theirs = _picture_errors(shots[: effort.pick(2, 20)], physics)
+        target = at_most(_MOST_BARREL_ERROR) if physics.barrel else times_better(1)
+        yield Figure(f"Picture error in grey levels, {name}", "", ours, theirs, target)
+
+
+def _cpu_ms(shots: Sequence[Shot], width: int, height: int, rounds: int) -> tuple[float, float]:
+    optics = Optics(CameraPhysics(), width, height)
+    frames = [optics.film(shot.panel) for shot in shots]
+    readers: list[Callable[[Pixels], object]] = [SearchingReader().read, PaperReader().read]
+    times: list[list[float]] = [[], []]
+    for _ in range(rounds):
+        for read, milliseconds in zip(readers, times, strict=True):
+            for frame in frames:
+                started_s = time.process_time()
+                read(frame)
+                milliseconds.append(1000 * (time.process_time() - started_s))
+    return statistics.median(times[0]), statistics.median(times[1])
+
+
+def _picture_errors(
+    shots: Sequence[Shot], physics: CameraPhysics
+) -> tuple[float | None, float | None]:
+    optics, ours, theirs = Optics(physics), SearchingReader(), PaperReader()
+    errors: list[list[float]] = [[], []]
+    for shot in shots:
+        frame = optics.film(shot.panel)
+        pictures = ours.read(frame).picture, theirs.read(frame)
+        for picture, found in zip(pictures, errors, strict=True):
+            if picture is not None:
+                found.append(picture_error(picture, shot.true_picture))
+    our_error, their_error = (statistics.mean(found) if found else None for found in errors)
+    return our_error, their_error

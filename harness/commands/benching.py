@@ -1,0 +1,38 @@
+"""The `bench` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from devbox.command import JsonOption, report
+from devbox.errors import UserError
+from harness.bench.figure import PAPERS_AGENT, Effort
+
+
+def bench(
+    parts: Annotated[
+        list[str] | None,
+        Argument(metavar="[PART]...", help="Such as frames or servos.  [default: all]"),
+    ] = None,
+    *,
+    quick: Annotated[
+        bool, Option("--quick", help="Under a minute: small samples, and no long parts.")
+    ] = False,
+    paper: Annotated[
+        Path | None, Option(help="A checkout of the paper's code, to time its own agent.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Time this machine against the targets and baselines, in about half an hour."""
+    from harness.bench import suite, table
+
+    chosen = suite.choose_parts(parts or (), quick=quick)
+    if paper and not ((paper := paper.expanduser().absolute()) / PAPERS_AGENT).is_file():
+        raise UserError(
+            f"{paper} has no {PAPERS_AGENT}. Give a checkout of "
+            "Keen-Technologies/physical-atari-rlc."
+        )
+    measured = suite.measure_parts(chosen, Effort(quick, paper))
+    facts, text = table.as_facts(measured, quick=quick), table.as_text(measured, quick=quick)
+    report(facts, text, as_json=as_json)

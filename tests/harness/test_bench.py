@@ -1,0 +1,58 @@
+"""The benchmark's workings. No test here depends on how fast anything is."""
+
+import pytest
+
+from harness.bench.figure import Figure, at_least, at_most, times_better
+from harness.bench.suite import PARTS
+from harness.bench.table import as_text
+from tests.commands import result_of
+
+
+@pytest.mark.parametrize(
+    ("figure", "ratio", "met"),
+    [
+        (Figure("", "ms", 2, 80, times_better(40)), 40, True),
+        (Figure("", "ms", 2, 79, times_better(40)), 39.5, False),
+        (Figure("", "/s", 300, 100, times_better(2), more_is_better=True), 3, True),
+        (Figure("", "ms", 3.1, 9.3, at_most(3)), 3, False),
+        (Figure("", "%", 0, 100, at_least(100), more_is_better=True), None, False),
+        (Figure("", "ms", 2, None, times_better(4)), None, None),
+        (Figure("", "/s", None, target=at_least(1)), None, None),
+    ],
+)
+def test_a_figure_is_held_to_its_target(figure, ratio, met):
+    assert (figure.ratio, figure.met) == (pytest.approx(ratio), met)
+
+
+def test_the_table_shows_misses_gaps_and_where_its_figures_are_from():
+    figures = [
+        Figure("Slow", "ms", 6.25, 1250, at_most(6)),
+        Figure("Absent", "/s", None, target=at_least(20_000), note="It needs a GPU."),
+    ]
+    lines = [
+        " ".join(line.split()) for line in as_text({"loop": figures}, quick=False).splitlines()
+    ]
+    assert "Slow 6.25 ms 1,250 ms 200x <= 6 ms MISSED" in lines
+    assert "Absent unmeasured >= 20,000/s It needs a GPU." in lines
+    assert any(line.startswith("0 of 1 targets met") for line in lines)
+    assert any("not from hardware" in line for line in lines)
+
+
+def test_quick_mode_measures_every_figure_of_its_parts(tmp_path):
+    figures = result_of("harness", "bench", "--quick", cwd=tmp_path)["figures"]
+    assert {f["part"] for f in figures} == {name for name, p in PARTS.items() if p.can_be_quick}
+    assert not [figure for figure in figures if figure["ours"] is None]
+    compared = [f for f in figures if f["part"] in ("frames", "rewards", "servos", "reactive")]
+    assert all(figure["baseline"] is not None for figure in compared)
+    named = {figure["name"]: figure for figure in figures}
+    assert named["Frame to goals on the wire, median"]["baseline"]
+    lost = named["Two rewards between frames"]
+    assert (lost["ours"], lost["baseline"]) == (100, 0)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("words", "message"), [("servo", "no part 'servo'"), ("--paper .", "Give a checkout")]
+)
+def test_mistakes_are_named_before_anything_is_timed(harness, words, message):
+    assert message in harness.complaint(f"bench {words}")
