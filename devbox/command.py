@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from devbox import __version__
 from devbox.errors import UserError
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
@@ -19,10 +20,24 @@ def new_app(summary: str) -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
+        context_settings={"help_option_names": ["--help", "-h"]},
     )
-    # Without a callback, typer would turn an only subcommand into the command itself.
-    app.callback()(lambda: None)
+    app.callback()(_common_options)
     return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+def _common_options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def run_app(app: typer.Typer) -> None:

@@ -1,8 +1,10 @@
 """A run's figures in words."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
+from harness.outcome import DIVERGED, FINISHED
 from harness.store.folder import Facts
 
 KIND_LABELS = {
@@ -37,6 +39,8 @@ def describe(summary: Facts) -> str:
     if "reward_audit" in summary:
         rows["Rewards read"] = _audit(summary["reward_audit"])
     rows["Run folder"] = summary["run"]
+    next_command = "report" if summary["ended"] in (FINISHED, DIVERGED) else "resume"
+    rows["Next"] = shlex.join(["harness", next_command, summary["run"]])
     lines = (f"  {name:<14}{text}" for name, text in rows.items())
     ended = summary["ended"].replace("_", " ").replace("SIG", "stopped by SIG")
     return "\n".join([f"{title(summary)}: {ended}", *lines])

@@ -24,7 +24,7 @@ def bench(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Time this machine against the targets and baselines, in about half an hour."""
+    """Time this machine against our targets. It takes half an hour."""
     from harness.bench import suite, table
 
     chosen = suite.choose_parts(parts or (), quick=quick)

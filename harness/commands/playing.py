@@ -117,7 +117,7 @@ def train(
     checkpoint_seconds: options.CheckpointSeconds = CHECKPOINT_WALL_SECONDS,
     as_json: JsonOption = False,
 ) -> None:
-    """Train an agent in turn-based environments, many at once, as fast as they will go."""
+    """Train in turn-based environments, many at once, at full speed."""
     if (frames, hours, minutes, steps) == (None, None, None, None):
         raise UserError("Say how long to train, such as with --frames 10e6.")
     duration, uri = parse_duration(hours, minutes, steps, frames=frames), find_mongo(mongo)
@@ -222,7 +222,7 @@ def adapt(
     keep_replay: options.KeepReplay = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Evaluate a policy on another rig or body, let it go on learning there, and evaluate again."""
+    """On another rig or body: evaluate, learn on, and evaluate again."""
     duration, uri = parse_duration(hours, minutes, steps), find_mongo(mongo, rig)
     each = _evaluation_duration(eval_hours, eval_minutes, eval_steps, "--eval-")
     out, policy = _unused(out), find_policy(source, uri)

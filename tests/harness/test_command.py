@@ -131,6 +131,7 @@ def test_a_signal_stops_the_run_with_a_checkpoint(start, number):
     command.process.send_signal(number)
     summary, folder = command.result(status=128 + number)
     assert summary["ended"] == number.name
+    assert f"harness resume {folder.path}" in describe(summary)
     assert saved_weights(folder)["count"] == summary["steps"] >= 300
     assert_saved(summary, folder)
 
