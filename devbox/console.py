@@ -68,7 +68,7 @@ class Console:
         return screen[nearest_indices(len(screen), PICTURE_HEIGHT)]
 
     def save(self) -> bytes:
-        """All that decides the frames to come. ALE does not save the current picture."""
+        """Without the current picture. A few games restore exactly only at an episode's end."""
         status = self.status
         header = _SAVED_HEADER.pack(status.score, status.lives, status.episode, status.over)
         return header + self._ale.cloneState(include_rng=True).serialize()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agent.interface import Actions
-from devbox.actions import switches_of
+from devbox.actions import Switches, switches_of
 from devbox.console import FRAMES_PER_SECOND, Console
 from devbox.games import Game
 from harness.plan import SIM
@@ -31,6 +31,9 @@ class SimWorld:
             "response": body.response.model_dump(mode="json"),
         }
         self._console = Console(game, seed)
+        # ALE leaves things out of a saved state that matter in the middle of Qbert, Tetris and
+        # MiniatureGolf. So it is saved between episodes, and the one under way is played again.
+        self._saved_console, self._played_since = b"", bytearray()
         self._switches = DelayedSwitches(body.response)
         self._random = np.random.default_rng([seed, *SIM.encode()])  # Not the agent's stream.
         # Drawing fresh noise would cost more than emulating; a slice of a bank costs nothing.
@@ -45,9 +48,12 @@ class SimWorld:
         signs, ended = [], None
         first, stop = (round(n * self._frames_per_step) for n in (self._steps, self._steps + 1))
         for _ in range(first, stop):
-            signs.append(self._console.step(self._switches.next_frame()))
+            switches = self._switches.next_frame()
+            signs.append(self._console.step(switches))
+            self._played_since.append(switches)
             if self._console.status.over:
                 ended = self._console.status
+                self._saved_console, self._played_since = self._console.save(), bytearray()
         self._steps += 1
         return Percept(
             frame=self._with_noise(self._console.picture()),
@@ -66,14 +72,21 @@ class SimWorld:
 
     def state(self) -> dict[str, Any]:
         return {
-            "console": self._console.save().hex(),
+            "console": self._saved_console.hex(),
+            "played_since": self._played_since.hex(),
             "switches": self._switches.state(),
             "random": self._random.bit_generator.state,
             "steps": self._steps,
         }
 
     def load_state(self, state: Mapping[str, Any]) -> None:
-        self._console.restore(bytes.fromhex(state["console"]))
+        """For a world that has not been played in."""
+        self._saved_console = bytes.fromhex(state["console"])
+        self._played_since = bytearray.fromhex(state.get("played_since", ""))
+        if self._saved_console:
+            self._console.restore(self._saved_console)
+        for switches in self._played_since:
+            self._console.step(Switches(switches))
         self._switches.load_state(state["switches"])
         self._random.bit_generator.state = state["random"]
         self._steps = state["steps"]

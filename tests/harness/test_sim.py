@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -74,3 +76,22 @@ def test_every_point_of_a_lost_game_arrives_and_play_goes_straight_on():
     assert (lost + percept.negative, percept.status.score) == (21, -21)
     after = world.perceive()
     assert (after.follows, after.status.episode) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("game", "episode_frames"), [("Qbert", 301), ("Tetris", 27_000), ("MiniatureGolf", 301)]
+)
+def test_a_game_that_ale_saves_wrongly_resumes_exactly(monkeypatch, game, episode_frames):
+    monkeypatch.setattr("devbox.console.LONGEST_EPISODE_FRAMES", episode_frames)
+    unbroken, resumed = (SimWorld(find_game(game), load_body("a"), 0) for _ in range(2))
+    actions = np.random.default_rng(0).integers(18, size=(50, 1)).repeat(6, axis=0)
+    for action in actions[:250]:
+        unbroken.perceive()
+        unbroken.send(action)
+    resumed.load_state(json.loads(json.dumps(unbroken.state())))
+    for action in actions[250:]:
+        assert np.array_equal(unbroken.perceive().frame, resumed.perceive().frame)
+        unbroken.send(action)
+        resumed.send(action)
+    assert resumed.state() == unbroken.state()
+    assert resumed._console.save() == unbroken._console.save()
