@@ -18,8 +18,8 @@ LINE_OF_SWITCH = {
     Switches.FIRE: 23,
 }
 """The paper's wiring, in BCM numbers."""
-HEADER_LABEL = "pinctrl-rp1"
-"""A Pi 5's header. Its chip number depends on the kernel's version."""
+HEADER_LABELS = ("pinctrl-rp1", "pinctrl-bcm2711")
+"""A Pi 5's header, and a Pi 4's. The chip's number depends on the kernel's version."""
 
 # A closed switch pulls its line to ground. Debouncing would only add delay: a frame samples once.
 _SETTINGS = gpiod.LineSettings(direction=Direction.INPUT, bias=Bias.PULL_UP, active_low=True)
@@ -82,11 +82,11 @@ def _request_lines() -> gpiod.LineRequest:
             continue
         with chip:
             label = chip.get_info().label
-            if label == HEADER_LABEL:
+            if label in HEADER_LABELS:
                 return _request_from(chip)
         found.append(f"{path.name} ({label})")
     raise OSError(
-        f"no chip is labelled {HEADER_LABEL}, as a Raspberry Pi 5's header is. "
+        f"no chip is labelled {' or '.join(HEADER_LABELS)}, as a Pi 5's or 4's header is. "
         f"Chips found: {', '.join(found) or 'none'}"
     )
 

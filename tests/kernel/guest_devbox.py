@@ -76,15 +76,23 @@ def scanned_out(card):
     return pixels.reshape(height, stride, 4)[rows.astype(int)][:, columns.astype(int), 2::-1]
 
 
-@pytest.mark.parametrize("labels", [(HEADER, OTHER), (OTHER, "a", "b", "c", HEADER)])
-def test_all_32_states_are_read_whatever_the_chips_number(add_chip, gpio, labels):
-    chips = {label: add_chip(label) for label in labels}
-    assert chips[HEADER].name == f"gpiochip{labels.index(HEADER)}"
+@pytest.mark.parametrize(
+    ("labels", "number"),
+    [
+        ((HEADER, OTHER), 0),
+        ((OTHER, "a", "b", "c", HEADER), 4),
+        (("pinctrl-bcm2711", "raspberrypi-exp-gpio"), 0),
+    ],
+    ids=["Pi 5", "Pi 5 before August 2024", "Pi 4"],
+)
+def test_all_32_states_are_read_whatever_the_chips_number(add_chip, gpio, labels, number):
+    header = [add_chip(label) for label in labels][number]
+    assert header.name == f"gpiochip{number}"
     assert gpio.read() == Switches.NONE  # gpio-sim's lines are low until they are pulled up.
-    with gpiod.Chip(f"/dev/{chips[HEADER].name}") as chip:
+    with gpiod.Chip(f"/dev/{header.name}") as chip:
         assert {chip.get_line_info(line).bias for line in LINE_OF_NAME.values()} == {Bias.PULL_UP}
     for state in map(Switches, range(32)):
-        chips[HEADER].close_switches(state)
+        header.close_switches(state)
         assert (gpio.read(), gpio.fault) == (state, None)
 
 
