@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Annotated
 
-from fastapi import Body, FastAPI, HTTPException
+from fastapi import Body, FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from starlette.middleware import Middleware
 
 from devbox.actions import ACTION_COUNT
@@ -25,6 +27,7 @@ def create_api(
         docs_url=None,
         redoc_url=None,
         middleware=[Middleware(Gatekeeper, refusal=token_rule(token))],
+        exception_handlers={RequestValidationError: _explain},
     )
     machine = loop.machine
 
@@ -81,3 +84,11 @@ def create_api(
         loop.stopwatch.stop()
 
     return api
+
+
+async def _explain(_request: Request, error: RequestValidationError) -> JSONResponse:
+    """FastAPI's own answer takes the body of a plain `curl -d` for an empty one."""
+    flaws = [f"{' '.join(map(str, flaw['loc']))}: {flaw['msg']}." for flaw in error.errors()]
+    if error.body is not None:
+        flaws.append("A body is JSON, with Content-Type: application/json, as curl --json sends.")
+    return JSONResponse({"detail": " ".join(flaws)}, 422)

@@ -1,3 +1,4 @@
+import socket
 import threading
 
 import httpx
@@ -12,6 +13,8 @@ from devbox.machine import Machine
 from devbox.web_server import listening, serving, url_of
 from tests.commands import eventually
 from tests.devbox.running import TOKEN
+
+JSON = {"Content-Type": "application/json"}
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +64,15 @@ def test_a_prompt_is_answered_when_the_switches_match(api):
 def test_large_requests_are_refused_unread(api):
     assert api.put("/game", content=b"x" * 5000).status_code == 413
     assert api.put("/game", content=iter([b"x"])).status_code == 411
+    assert api.put("/game", content=b'{"game": "Pong"}'.ljust(4096), headers=JSON).is_success
+    with socket.create_connection((api.base_url.host, api.base_url.port), timeout=20) as client:
+        head = f"PUT /game?token={TOKEN} HTTP/1.1\r\nHost: devbox\r\nContent-Length: {10**12}"
+        client.sendall(f"{head}\r\n\r\n".encode())
+        assert client.recv(12) == b"HTTP/1.1 413"
+
+
+def test_a_malformed_request_is_explained(api):
+    form = {"Content-Type": "application/x-www-form-urlencoded"}  # As curl -d sends.
+    assert "curl --json" in api.put("/game", content='{"game": "Pong"}', headers=form).text
+    answer = api.put("/prompt", content='{"action": NaN}', headers=JSON)
+    assert (answer.status_code, answer.json()["detail"][:12]) == (422, "body action:")
