@@ -1,20 +1,29 @@
 """The `devbox` command. Each subcommand imports what it needs, so `--help` answers at once."""
 
 import os
+import shlex
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from devbox.access import API_PORT, checked_token
+from devbox.access import API_PORT, checked_token, token_in
 from devbox.command import JsonOption, new_app, report, run_app
 from devbox.errors import UserError
 from devbox.games import all_games, find_game
+from devbox.scores import ScoreFile
+from devbox.web_server import listening
 
 app = new_app("The Atari console of a Physical Atari rig.")
 
 GameOption = Annotated[str, Option(help="The game to start in.")]
+
+
+def _path_option(meaning: str) -> Any:
+    # A shell leaves the tilde in --scores=~/file, which would make a folder of that name.
+    return Option(help=meaning, callback=lambda path: path and Path(os.path.expanduser(path)))  # noqa: PTH111
 
 
 @app.command()
@@ -30,31 +39,30 @@ def run(
         bool, Option("--overlay", help="Show rates, late frames and switches.")
     ] = False,
     scores: Annotated[
-        Path | None, Option(help="Default: ~/.local/state/devbox/scores.jsonl.")
+        Path | None, _path_option("Default: ~/.local/state/devbox/scores.jsonl.")
     ] = None,
-    token_file: Annotated[Path | None, Option(help="Serve the API, with this token.")] = None,
+    token_file: Annotated[Path | None, _path_option("Serve the API, with this token.")] = None,
     host: Annotated[str, Option(help="The API's address.")] = "127.0.0.1",
     port: Annotated[int, Option(help="The API's port; 0 takes any free one.")] = API_PORT,
 ) -> None:
-    """Play. The arrow keys and space are a joystick too, F toggles the overlay, Escape quits."""
-    chosen, token = find_game(game), None
-    if token_file:
-        text = token_file.read_text(encoding="utf-8-sig", errors="replace")
-        token = checked_token(text.strip(), str(token_file))
-    elif (host, port) != ("127.0.0.1", API_PORT):
-        raise UserError("The API is served only with a token. Give --token-file too.")
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    from devbox.run import ApiAddress, run_devbox
+    """Play, in a window or on the panel.
 
-    run_devbox(
-        chosen,
-        scores or state / "devbox/scores.jsonl",
-        ApiAddress(host, port, token) if token else None,
-        use_gpio=gpio,
-        fullscreen=fullscreen,
-        overlay=overlay,
-    )
+    The arrow keys and space are a joystick too; in Pong, right and left move the bat. F toggles
+    the overlay, and Escape quits.
+    """
+    chosen, token = find_game(game), token_in(token_file) if token_file else None
+    if token is None and (host, port) != ("127.0.0.1", API_PORT):
+        raise UserError("The API is served only with a token. Give --token-file too.")
+    if scores is None:  # Only then is there need of a home, which the service's account lacks.
+        state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+        scores = state / "devbox/scores.jsonl"
+    with ExitStack() as stack:
+        api = (stack.enter_context(listening(host, port)), token) if token else None
+        book = stack.enter_context(closing(ScoreFile(scores)))
+        os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+        from devbox.run import run_devbox
+
+        run_devbox(chosen, book, api, use_gpio=gpio, fullscreen=fullscreen, overlay=overlay)
 
 
 @app.command()
@@ -63,14 +71,14 @@ def flash(
         Path,
         Argument(help="A Raspberry Pi OS Lite image (.img, .img.xz), or a mounted boot partition."),
     ],
-    out: Annotated[Path | None, Option(help="The image to make. Default: HOSTNAME.img.")] = None,
+    out: Annotated[Path | None, _path_option("The image to make. Default: HOSTNAME.img.")] = None,
     card: Annotated[
         Path | None, Option(help="Then have rpi-imager write the image to this device.")
     ] = None,
     hostname: Annotated[str, Option(help="The devbox will be at HOSTNAME.local.")] = "devbox",
     user: Annotated[str, Option(help="The account to log in to.")] = "pi",
     ssh_key: Annotated[
-        Path | None, Option(help="A file of public keys. Default: ~/.ssh/id_*.pub.")
+        Path | None, _path_option("A file of public keys. Default: ~/.ssh/id_*.pub.")
     ] = None,
     password: Annotated[
         str | None, Option(envvar="DEVBOX_PASSWORD", help="Asked for if there is no key.")
@@ -93,7 +101,10 @@ def flash(
     yes: Annotated[bool, Option("--yes", help="Do not ask before writing.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Make a card that boots straight into the game, and record the devbox in the rig's file."""
+    """Make a card that boots straight into the game.
+
+    The devbox's address and token are recorded in the rig's file.
+    """
     from devbox.flash.flashing import flash_devbox
     from devbox.flash.identity import Identity, Wifi, public_keys
     from devbox.flash.rig_entry import RigEntry
@@ -129,13 +140,14 @@ def flash(
 
 @app.command()
 def bundle(folder: Annotated[Path, Argument(help="A new folder.")]) -> None:
-    """Gather this version of the devbox, to update one whose card is sealed in."""
+    """Gather an update for a devbox whose card is sealed in."""
     if folder.exists():
         raise UserError(f"{folder} is already there. Choose a new folder.")
     from devbox.flash.bundle import write_bundle
 
     write_bundle(folder)
-    print(f"Copy {folder} to the devbox, and there run: sudo sh {folder.name}/install.sh")
+    script = shlex.quote(f"{folder.name}/install.sh")
+    print(f"Copy {folder} to the devbox, and there run: sudo sh {script}")
 
 
 @app.command()

@@ -5,6 +5,8 @@ import re
 import zlib
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
 from devbox.errors import UserError
 
@@ -31,9 +33,11 @@ class Game:
 
 @cache
 def all_games() -> tuple[Game, ...]:
-    from ale_py import roms  # Slow to import, and `--help` has no need of it.
-
-    return tuple(Game(rom) for rom in roms.get_all_rom_ids() if rom not in _TWO_PLAYER_ROMS)
+    # Asking ALE would import it, with numpy and Gymnasium, before a mistake could be answered.
+    ale = find_spec("ale_py")
+    assert ale is not None
+    roms = sorted(path.stem for path in Path(str(ale.origin)).parent.glob("roms/*.bin"))
+    return tuple(Game(rom) for rom in roms if rom not in _TWO_PLAYER_ROMS)
 
 
 def find_game(name: str) -> Game:

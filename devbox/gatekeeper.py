@@ -7,7 +7,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-LARGEST_MESSAGE_BYTES = 4096
+from devbox.access import LARGEST_MESSAGE_BYTES
 
 Refusal = tuple[int, str]
 """An HTTP status and the reason."""

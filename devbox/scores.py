@@ -9,6 +9,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from devbox.errors import UserError
+
 RECENT_EPISODES = 1000
 _log = logging.getLogger(__name__)
 
@@ -48,15 +50,22 @@ class ScoreFile(ScoreBook):
 
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self._path = path
+        self.path = path
         self._unsaved: list[Episode] = []
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="scores")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a+b") as file:
-            file.seek(0)
-            for line in deque(file, maxlen=RECENT_EPISODES):
-                with suppress(ValueError, TypeError):  # Torn by a power cut.
-                    self._recent.append(Episode(**json.loads(line)))
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("a+b") as file:
+                file.seek(0)
+                lines = deque(file, maxlen=RECENT_EPISODES)
+        except OSError as error:
+            raise UserError(
+                f"Scores cannot be saved in {path}: {error.strerror}. Give another file, with "
+                "--scores."
+            ) from error
+        for line in lines:
+            with suppress(ValueError, TypeError):  # Torn by a power cut.
+                self._recent.append(Episode(**json.loads(line)))
 
     def add(self, episode: Episode) -> None:
         super().add(episode)
@@ -72,13 +81,13 @@ class ScoreFile(ScoreBook):
                 self._append(json.dumps(asdict(self._unsaved[0])).encode())
                 del self._unsaved[0]
         except OSError as error:
-            self.fault = f"Scores cannot be saved in {self._path}: {error.strerror}."
+            self.fault = f"Scores cannot be saved in {self.path}: {error.strerror}."
             _log.warning(self.fault)
         else:
             self.fault = None
 
     def _append(self, line: bytes) -> None:
-        with self._path.open("a+b") as file:
+        with self.path.open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))
             after_torn_line = file.read(1) not in (b"", b"\n")
             file.write(b"\n" * after_torn_line + line + b"\n")

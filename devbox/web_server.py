@@ -1,15 +1,18 @@
 """Serving HTTP beside a real-time loop, for the devbox and for the rig's daemon."""
 
+from __future__ import annotations
+
 import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-import uvicorn
-from starlette.types import ASGIApp
-
+from devbox.access import LARGEST_MESSAGE_BYTES
 from devbox.errors import UserError
-from devbox.gatekeeper import LARGEST_MESSAGE_BYTES
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
 
 
 @contextmanager
@@ -34,6 +37,8 @@ def url_of(listener: socket.socket) -> str:
 @contextmanager
 def serving(app: ASGIApp, listener: socket.socket) -> Iterator[None]:
     """Answer requests on a thread of their own."""
+    import uvicorn  # Slow to import, and a busy port should be named at once.
+
     config = uvicorn.Config(
         app,
         log_config=None,

@@ -94,6 +94,8 @@ def public_keys(path: Path | None) -> tuple[str, ...]:
 
 
 def _keys_in(path: Path) -> list[str]:
+    if not path.exists():
+        raise UserError(f"There is no file {path}. `ssh-keygen` makes a key, in ~/.ssh/id_*.pub.")
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = [" ".join(line.split()) for line in file.read(_LARGEST_KEY_FILE_BYTES).splitlines()]
     keys = [line for line in lines if line and not line.startswith("#")]

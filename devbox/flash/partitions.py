@@ -9,9 +9,8 @@ from devbox.errors import UserError
 from devbox.flash.tools import output_of
 
 SECTOR_BYTES = 512
-_FIRST_PARTITION = struct.Struct(
-    "<450xB3xI52x2s"
-)  # Its type, its first sector, and the MBR's mark.
+_FIRST_PARTITION = struct.Struct("<450xB3xI52x2s")
+"""Its type, its first sector, and the MBR's mark."""
 _FAT_TYPES = (0x06, 0x0B, 0x0C, 0x0E)
 _WANTED = "Raspberry Pi OS Lite (64-bit, Debian 13), of 2025-11-24 or later"
 

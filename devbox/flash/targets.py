@@ -50,6 +50,8 @@ class ImageTarget:
         require("mcopy")
         with _reading(source) as image:
             boot_partition_offset(image.read(SECTOR_BYTES), source)
+        if not _is_compressed(source):  # The other kind must be unpacked first.
+            check_system(ImagePartition(source), source)
         if os.path.lexists(out):
             raise UserError(f"{out} is already there. Name a new file with --out.")
         if not out.parent.is_dir() or out.resolve().is_relative_to("/dev"):
@@ -108,10 +110,14 @@ def choose_target(source: Path, out: Path | None, card: Path | None, hostname: s
     return CardTarget(source, out, card) if card else ImageTarget(source, out)
 
 
+def _is_compressed(source: Path) -> bool:
+    return source.suffix.lower() == ".xz"
+
+
 @contextmanager
 def _reading(source: Path) -> Iterator[BufferedIOBase]:
     try:
-        with lzma.open(source) if source.suffix.lower() == ".xz" else source.open("rb") as image:
+        with lzma.open(source) if _is_compressed(source) else source.open("rb") as image:
             yield image
     except (lzma.LZMAError, EOFError) as error:
         raise UserError(f"{source} is damaged ({error}). Download it again.") from error

@@ -1,17 +1,18 @@
 import json
 import os
+import socket
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.commands import complaint_of, eventually, result_of
-from tests.devbox.running import devbox_run, running
+from tests.devbox.running import TOKEN, devbox_run, running
 from tests.devbox.test_scores import episode
 
 
-def test_games_are_listed_and_names_corrected():
+def test_games_are_listed():
     assert "MsPacman" in result_of("devbox", "games")["games"]
-    assert "Breakout" in complaint_of("devbox", "run", "--game", "brakeout")
 
 
 def test_run_plays_and_serves_the_scores_of_earlier_boots(tmp_path):
@@ -33,10 +34,39 @@ def test_missing_gpio_is_reported(tmp_path):
         assert api.get("/status").json()["switches"] is None
 
 
-def test_the_api_is_never_served_without_a_good_token(tmp_path):
-    (tmp_path / "token").write_text("\n")
-    assert "16 to 200" in complaint_of("devbox", "run", "--token-file", tmp_path / "token")
-    assert "--token-file" in complaint_of("devbox", "run", "--port", 0)
+def test_the_services_account_needs_no_home(tmp_path):
+    # systemd gives a dynamic user no HOME, and without libnss-systemd it has no name either.
+    nameless = ["unshare", "--map-user=61234", "env", "-u", "HOME", "-u", "XDG_STATE_HOME"]
+    if subprocess.run([*nameless, "true"]).returncode:
+        pytest.skip("It needs user namespaces.")
+    with running([*nameless, *devbox_run(tmp_path, "--no-gpio")], SDL_VIDEODRIVER="dummy") as (
+        api,
+        _,
+    ):
+        assert api.get("/status").json()["game"] == "Pong"
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        ("--game brakeout", "Did you mean Breakout"),
+        ("--port 0", "Give --token-file"),
+        ("--token-file=~/empty", "16 to 200"),
+        ("--token-file=~/absent", "openssl rand"),
+        ("--token-file=~/token --port {busy}", "Try another"),
+        ("--scores=~/token/scores", "another file, with --scores"),
+    ],
+)
+def test_a_mistake_gets_its_remedy_before_anything_slow_is_imported(tmp_path, words, remedy):
+    (tmp_path / "empty").write_text("\n")
+    (tmp_path / "token").write_text(TOKEN)
+    environment = os.environ | {"HOME": str(tmp_path), "PYTHONPROFILEIMPORTTIME": "1"}
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        words = words.format(busy=busy.getsockname()[1]).split()
+        *imports, message = complaint_of("devbox", "run", *words, env=environment).splitlines()
+    assert remedy in message
+    modules = {line.split()[-1] for line in imports}
+    assert modules & {"typer", "ale_py", "numpy", "pygame", "fastapi", "uvicorn"} == {"typer"}
 
 
 def test_a_display_that_cannot_be_opened_is_explained(tmp_path):

@@ -1,4 +1,5 @@
 import pytest
+from ale_py import roms
 
 from devbox.errors import UserError
 from devbox.games import all_games, find_game, game_with_ledger_id
@@ -32,5 +33,6 @@ def test_a_wrong_name_gets_help(typed, message):
 
 def test_every_game_is_found_by_its_title_and_its_ledger_id():
     assert len(all_games()) == 104
+    assert {game.rom for game in all_games()} <= {*roms.get_all_rom_ids()}
     for game in all_games():
         assert find_game(game.title) == game == game_with_ledger_id(game.ledger_id)

@@ -29,7 +29,8 @@ def test_a_bundle_has_this_machines_versions_for_the_pi_and_only_the_devbox(tmp_
         wanted.add(add_wheel(tmp_path, name, version(name), arm))
         add_wheel(tmp_path, name, version(name), "cp311-cp311-manylinux_2_28_x86_64")
     add_wheel(tmp_path, "ale-py", "99", arm)
-    assert run("devbox", "bundle", tmp_path / "up date", env=offline(tmp_path)).returncode == 0
+    made = run("devbox", "bundle", tmp_path / "up date", env=offline(tmp_path))
+    assert made.stdout.endswith("sudo sh 'up date/install.sh'\n")
     assert {path.name for path in (tmp_path / "up date/wheels").iterdir()} == wanted
     with tarfile.open(tmp_path / "up date/devbox.tar") as archive:
         assert "devbox/screen/ledger.py" in archive.getnames()

@@ -95,6 +95,8 @@ def test_flashing_again_replaces_the_earlier_settings(flash, boot):
         (["--rig", "http://rig:8620"], "one-word name"),
         (["--ssh-key", "boot fs/issue.txt"], "public SSH keys"),
         (["--ssh-key", "torn.pub"], "public SSH keys"),
+        (["--ssh-key", "absent.pub"], "ssh-keygen"),
+        (["--ssh-key=~/torn.pub"], "public SSH keys"),
         (["--out", "new.img"], "in place"),
     ],
 )

@@ -95,6 +95,12 @@ def test_a_system_that_would_not_play_is_refused(flash, boot, spoil, message):
         flash(boot)
 
 
+def test_an_image_of_the_wrong_system_is_refused_before_the_question(flash, image):
+    mtools("mdel", image, "::user-data")
+    with pytest.raises(UserError, match="before cloud-init"):
+        flash(image, typed="n\n")
+
+
 @pytest.mark.parametrize("answer", ["n\n", "\n", ""])
 def test_the_target_is_shown_and_only_a_yes_writes_it(flash, boot, plug_in, answer):
     plug_in(boot)
