@@ -32,7 +32,7 @@ STICKY_ACTION_CHANCE = 0.25
 _GRACE_SECONDS = 30
 _GYMNASIUM_REMEDY = (
     "\nCheck its name and --env-set. For one of your own, give MODULE:ID, where MODULE registers "
-    "it and is installed or in this folder."
+    "it and is installed or in this folder: my_games:Kart-v0 for my_games.py."
 )
 
 
@@ -111,9 +111,7 @@ def _pooled(title: str, options: Mapping[str, Any], streams: int, seed: int) -> 
     try:
         import envpool
     except ImportError as error:
-        raise UserError(
-            f"{title} needs envpool ({error}): pip install 'physical-atari[envpool]'."
-        ) from error
+        raise UserError(f"{title} needs envpool ({error}): pip install envpool.") from error
     name = title.removeprefix(ENVPOOL)
     if name not in envpool.list_all_envs():
         raise UserError(f"envpool has no {name!r}. Procgen's names are such as BigfishHard-v0.")
@@ -163,8 +161,8 @@ def _make(
 def _explained(title: str, remedy: str = "") -> Iterator[None]:
     try:
         yield
-    except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
-        raise UserError(f"Cannot make {title}: {error}{remedy}") from error
+    except Exception as error:  # A constructor may refuse its options in any way.
+        raise UserError(f"Cannot make {title}: {type(error).__name__}: {error}{remedy}") from error
 
 
 def _actions(title: str, space: spaces.Space[Any]) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """Whole episodes without learning, played now and then by a copy of the agent in training."""
 
 import statistics
+import sys
 from collections.abc import Callable
 
 from agent.interface import Agent
@@ -38,6 +39,7 @@ class Evaluator:
     def evaluate(self, mark: int, should_stop: Callable[[], object]) -> Facts | None:
         """None if it was stopped."""
         plan, episodes = self._plan, self._training.eval_episodes
+        print(f"Evaluating at {mark:,} frames, with --eval-episodes {episodes}.", file=sys.stderr)
         fewest = _FEWEST_ATARI_STREAMS if isinstance(plan.game, Game) else 1
         streams = min(episodes, max(self._agent.task.streams, fewest))
         # Each stream owes a fixed number. Taking the first to end would favour short episodes.

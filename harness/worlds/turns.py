@@ -69,6 +69,10 @@ class TurnWorld:
         self._frames += self._streams * self._environments.frames_per_step
         rewards = (np.sign(points) if self._is_atari else points).astype(np.float32)
         frames, parts = self._observations.split(observations, self._streams)
+        for name, part in parts.items():
+            # Or the learning rate would be blamed, when the agent diverges.
+            if part.dtype.kind == "f" and not np.isfinite(part).all():
+                raise UserError(f"{self._title}'s {name} is not finite. Mend the environment.")
         return Percept(
             frame=frames[0],
             rig_seconds=self._frames / FRAMES_PER_SECOND,

@@ -134,6 +134,7 @@ def test_a_camera_frame_becomes_the_picture_that_ale_would_have_made():
 def test_evaluations_come_at_round_marks_favour_no_short_episode_and_leave_training_alone(harness):
     command = f"train --env {TOYS}:Countdown-v0 {PPO} --envs 2 --frames 250"
     result = harness(f"{command} --eval-frames 100 --eval-episodes 6 --out run")
+    assert "Evaluating at 200 frames" in harness.errors
     evaluations = records("run", "evaluation")
     assert [record["mark_frames"] for record in evaluations] == [100, 200, 250]
     assert sorted(evaluations[0]["scores"]) == [1, 1, 1, 11, 11, 11]
@@ -216,6 +217,7 @@ def test_procgen_runs_through_envpool(harness):
         ("train --env Pong --frames 9 --set preset=pokemon", "pokemon_red"),
         ("train --env Absent-v0 --frames 9", "MODULE:ID"),
         ("train --env absent:Game-v0 --frames 9", "No module named 'absent'"),
+        ("train --env FrozenLake-v1 --frames 9 --env-set map_name=9x9", "KeyError: '9x9'"),
         ("train --env Pendulum-v1 --frames 9", "need Discrete"),
         ("train --env Blackjack-v1 --frames 9", "can be observed"),
         (f"{BEACON} --frames 9 --env-set colour=red", "'colour'"),
@@ -229,6 +231,13 @@ def test_procgen_runs_through_envpool(harness):
 def test_a_mistake_is_explained_and_leaves_no_folder(harness, words, message):
     assert message in harness.complaint(words)
     assert not Path("runs").exists()
+
+
+def test_an_observation_that_is_not_finite_is_blamed_on_the_environment(harness, monkeypatch):
+    outcome = (np.full(4, np.nan, np.float32), 1.0, False, False, {})
+    monkeypatch.setattr("gymnasium.envs.classic_control.CartPoleEnv.step", lambda *_: outcome)
+    words = "train --env CartPole-v1 --frames 24 --env-set disable_env_checker=true"
+    assert "observation is not finite" in harness.complaint(words)
 
 
 @pytest.mark.parametrize("words", ["--help", "--env Pnog --frames 9", "--env Pong --frames 0"])
