@@ -19,41 +19,39 @@ constexpr int kCoolingCelsius = 25;
 constexpr int kClearOfTurnsEndTicks = 100;
 constexpr double kUsableShareOfStallCurrent = 0.9;
 
-// The EEPROM and the error status, read in one go.
-class Snapshot {
- public:
-  Snapshot(Bus& bus, const Servo& servo)
-      : bytes_(bus.read(servo, {0, kHardwareError.address + kHardwareError.size})) {}
-
-  int operator[](Register source) const { return load(source, &bytes_.at(source.address)); }
-
- private:
-  Bytes bytes_;
-};
-
-int read(Bus& bus, const Servo& servo, Register source) {
-  return load(source, bus.read(servo, source).data());
-}
-
 Fault unsuitable(const Servo& servo, const std::string& reason) {
   return {"servo_unsuitable", text("The ", servo.label(), " ", reason), kFatal};
 }
 
-void check_suitable(const Servo& servo, const Snapshot& table, int reflex_ma) {
-  if (const auto reason = why_unsuitable(table[kModelNumber], table[kPwmLimit], reflex_ma)) {
+void check_suitable(Bus& bus, const Servo& servo, int reflex_ma) {
+  const int model_number = bus.read(servo, kModelNumber);
+  if (const auto reason = why_unsuitable(model_number, bus.read(servo, kPwmLimit), reflex_ma)) {
     throw unsuitable(servo, *reason);
   }
-  if (servo.min_ticks < table[kMinPositionLimit] || servo.max_ticks > table[kMaxPositionLimit]) {
-    throw unsuitable(
-        servo, text("is limited to positions ", table[kMinPositionLimit], "-",
-                    table[kMaxPositionLimit], ", but the calibration needs ", servo.min_ticks, "-",
-                    servo.max_ticks, ". Use this robot's own calibration."));
+  const int min_ticks = bus.read(servo, kMinPositionLimit);
+  const int max_ticks = bus.read(servo, kMaxPositionLimit);
+  if (servo.min_ticks < min_ticks || servo.max_ticks > max_ticks) {
+    throw unsuitable(servo, text("is limited to positions ", min_ticks, "-", max_ticks,
+                                 ", but the calibration needs ", servo.min_ticks, "-",
+                                 servo.max_ticks, ". Use this robot's own calibration."));
   }
 }
 
-void await_cooling(Bus& bus, const Servo& servo, const Snapshot& table) {
-  const int celsius = read(bus, servo, kPresentTemperature);
-  const int cool_celsius = table[kTemperatureLimit] - kCoolingCelsius;
+// The usual adapter invites a 12 V supply, and an XC330 would only report it and drive on.
+void check_supply(Bus& bus, const Servo& servo) {
+  const int voltage = bus.read(servo, kPresentVoltage);
+  if (voltage >= bus.read(servo, kMinVoltageLimit) && voltage <= bus.read(servo, kMaxVoltageLimit))
+    return;
+  throw Fault(
+      "servo_supply",
+      text("The ", servo.label(), " gets ", voltage * kVoltageUnitVolts,
+           " V, which is beyond its limits, so torque stays off. Switch the power off. An M model "
+           "(such as the XC330-M288) needs a supply of 5 V, and a T model one of 11.1 V."));
+}
+
+void await_cooling(Bus& bus, const Servo& servo) {
+  const int celsius = bus.read(servo, kPresentTemperature);
+  const int cool_celsius = bus.read(servo, kTemperatureLimit) - kCoolingCelsius;
   if (celsius <= cool_celsius) return;
   throw Fault(
       "servo_hot",
@@ -61,11 +59,10 @@ void await_cooling(Bus& bus, const Servo& servo, const Snapshot& table) {
            celsius, " to ", cool_celsius, " degrees. Check that the stick moves freely."));
 }
 
-void clear_latched_errors(Bus& bus, const Servo& servo, const Snapshot& table,
-                          RebootAllowance& reboots) {
-  const int errors = table[kHardwareError] & table[kShutdown];
+void clear_latched_errors(Bus& bus, const Servo& servo, RebootAllowance& reboots) {
+  const int errors = bus.read(servo, kHardwareError) & bus.read(servo, kShutdown);
   if (errors == 0) return;
-  if ((errors & kOverheatingError) != 0) await_cooling(bus, servo, table);
+  if ((errors & kOverheatingError) != 0) await_cooling(bus, servo);
   if (!reboots.take(now_ns())) {
     throw Fault("servo_error",
                 text("The ", servo.label(), " has shut down with ",
@@ -80,6 +77,7 @@ void clear_latched_errors(Bus& bus, const Servo& servo, const Snapshot& table,
   do {
     sleep_until(now_ns() + kBootCheckNs);  // At once, it might answer before going down.
   } while (!bus.answers(servo) && now_ns() < deadline_ns);
+  bus.write(servo, kTorqueEnable, 0);  // Another program may have set it to boot with torque.
 }
 
 // Position mode folds the position into one turn whenever torque comes on, as after every reflex.
@@ -91,22 +89,29 @@ int mode_for(const Servo& servo, int homing_offset) {
   return clear ? kPositionMode : kMultiTurnMode;
 }
 
-void configure(Bus& bus, const Servo& servo, const Snapshot& table, const Config& config) {
-  bus.write(servo, kTorqueEnable, 0);
-  // The mode goes first because changing it resets the gains. EEPROM wears: write only changes.
-  for (const auto& [target, value] :
-       {std::pair{kOperatingMode, mode_for(servo, table[kHomingOffset])},
-        {kReturnDelay, 0},
-        {kDriveMode, table[kDriveMode] & ~kTorqueOnByGoal},
-        {kStartupConfiguration, 0}}) {
-    if (table[target] != value) bus.write(servo, target, value);
+// Returns the operating mode.
+int store_settings(Bus& bus, const Servo& servo, int firmware) {
+  int homing_offset = bus.read(servo, kHomingOffset);
+  if (std::abs(homing_offset) > kLargestHomingOffset) {
+    homing_offset = 0;  // So that the calibration means the same in both modes.
+    bus.write(servo, kHomingOffset, homing_offset);
   }
+  const int mode = mode_for(servo, homing_offset);
+  bus.store(servo, kOperatingMode, mode);
+  bus.store(servo, kReturnDelay, 0);
+  bus.store(servo, kDriveMode, bus.read(servo, kDriveMode) & ~kTorqueOnByGoal);
+  if (firmware >= kFirstFirmwareWithStartupConfiguration)
+    bus.store(servo, kStartupConfiguration, 0);
+  return mode;
+}
+
+// These come after the mode, a change of which resets them.
+void write_ram_settings(Bus& bus, const Servo& servo, const Config& config) {
   // A tripped watchdog refuses goals until it is cleared.
   for (const auto& [target, value] : {std::pair{kBusWatchdog, 0},
                                       {kPositionPGain, config.p_gain},
                                       {kPositionIGain, config.i_gain},
                                       {kPositionDGain, config.d_gain},
-                                      {kGoalPwm, 0},
                                       {kProfileAcceleration, 0},
                                       {kProfileVelocity, 0},
                                       {kBusWatchdog, kWatchdogMs / kWatchdogUnitMs}}) {
@@ -145,6 +150,35 @@ void await_rest(Poller& poller, const Config& config) {
   }
 }
 
+// Returns the origins. Drive stays at nothing until each servo is seen to be in the right turn.
+Positions switch_on(Bus& bus, const Config& config, const PerServo<int>& modes) {
+  // The servos take each step in turn: over a slow adapter, one that waited for the others to take
+  // all of theirs would trip its watchdog.
+  const auto each = [&](const auto& step) {
+    for (std::size_t i = 0; i < kServoCount; ++i) step(config.servos[i], i);
+  };
+  Positions origins{};
+  PerServo<int> most_pwm{};
+  const auto aim_at_neutral = [&](const Servo& servo, std::size_t i) {
+    bus.write(servo, kGoalPosition, origins[i] + servo.neutral_ticks);
+  };
+  each([&](const Servo& servo, std::size_t i) {
+    const int counted_ticks = modes[i] == kMultiTurnMode ? bus.read(servo, kPresentPosition) : 0;
+    origins[i] = counted_ticks - within_one_turn(counted_ticks);
+    most_pwm[i] = std::min(bus.read(servo, kPwmLimit), config.most_pwm);
+    bus.write(servo, kGoalPwm, 0);
+  });
+  // Whether a servo keeps its goal when torque comes on is not documented: write it on both sides.
+  each(aim_at_neutral);
+  each([&](const Servo& servo, std::size_t) { bus.write(servo, kTorqueEnable, 1); });
+  each(aim_at_neutral);
+  each([&](const Servo& servo, std::size_t i) {
+    check_same_turn(servo, bus.read(servo, kPresentPosition) - origins[i]);
+  });
+  each([&](const Servo& servo, std::size_t i) { bus.write(servo, kGoalPwm, most_pwm[i]); });
+  return origins;
+}
+
 }  // namespace
 
 bool RebootAllowance::take(Nanoseconds time_ns) {
@@ -161,32 +195,21 @@ Poller bring_up(Bus& bus, const Config& config, PerServo<RebootAllowance>& reboo
   if (const std::optional<Fault> silence = find_silent_servos(bus, config)) throw Fault(*silence);
 
   PerServo<int> firmware{};
-  PerServo<int> most_pwm{};
+  PerServo<int> modes{};
   for (std::size_t i = 0; i < kServoCount; ++i) {
     const Servo& servo = config.servos[i];
-    const Snapshot table(bus, servo);
-    check_suitable(servo, table, config.reflex_ma);
-    clear_latched_errors(bus, servo, table, reboots[i]);
-    configure(bus, servo, table, config);
-    firmware[i] = table[kFirmwareVersion];
-    most_pwm[i] = std::min(table[kPwmLimit], config.most_pwm);
+    check_suitable(bus, servo, config.reflex_ma);
+    check_supply(bus, servo);
+    bus.write(servo, kTorqueEnable, 0);
+    bus.store(servo, kShutdown, bus.read(servo, kShutdown) | kFactoryShutdown);
+    clear_latched_errors(bus, servo, reboots[i]);
+    firmware[i] = bus.read(servo, kFirmwareVersion);
+    modes[i] = store_settings(bus, servo, firmware[i]);
+    write_ram_settings(bus, servo, config);
   }
   Poller poller(bus, config, firmware);
   await_rest(poller, config);
-
-  // Whether a servo keeps its goal when torque comes on is not documented: write it on both sides.
-  for (std::size_t i = 0; i < kServoCount; ++i) {
-    const Servo& servo = config.servos[i];
-    const int counted_ticks = read(bus, servo, kPresentPosition);
-    const bool multi_turn = read(bus, servo, kOperatingMode) == kMultiTurnMode;
-    const int origin = poller.origins[i] =
-        multi_turn ? counted_ticks - within_one_turn(counted_ticks) : 0;
-    bus.write(servo, kGoalPosition, origin + servo.neutral_ticks);
-    bus.write(servo, kTorqueEnable, 1);
-    bus.write(servo, kGoalPosition, origin + servo.neutral_ticks);
-    check_same_turn(servo, read(bus, servo, kPresentPosition) - origin);
-    bus.write(servo, kGoalPwm, most_pwm[i]);
-  }
+  poller.origins = switch_on(bus, config, modes);
   return poller;
 }
 

@@ -21,8 +21,9 @@ class RebootAllowance {
   std::deque<Nanoseconds> taken_ns_;
 };
 
-// Torque comes on last, and only if every servo answers, suits the reflex, has taken its settings
-// and rests near its neutral. The same steps serve the start and the recovery from any fault.
+// Torque comes on last, and only if every servo answers, suits the reflex and its supply, has taken
+// its settings and rests near its neutral. The same steps serve the start and the recovery from any
+// fault.
 Poller bring_up(Bus& bus, const Config& config, PerServo<RebootAllowance>& reboots);
 
 // Throws if the servo would drive all the way round to reach its goals.

@@ -37,8 +37,9 @@ Fault silence_of(std::span<const Servo> servos, const Config& config) {
 
 Bus::Bus(const Config& config) : config_(config), port_(config.port, config.baud_rate) {}
 
-Bytes Bus::read(const Servo& servo, Register block) {
-  return exchange(servo, {servo.id, Instruction::kRead, address_and_size(block)}, block.size);
+int Bus::read(const Servo& servo, Register source) {
+  const Packet request{servo.id, Instruction::kRead, address_and_size(source)};
+  return load(source, exchange(servo, request, source.size).data());
 }
 
 void Bus::write(const Servo& servo, int address, ByteView data) {
@@ -52,6 +53,10 @@ void Bus::write(const Servo& servo, Register target, int value) {
   Bytes data;
   append_value(data, target, value);
   write(servo, target.address, data);
+}
+
+void Bus::store(const Servo& servo, Register target, int value) {
+  if (read(servo, target) != value) write(servo, target, value);
 }
 
 bool Bus::answers(const Servo& servo) {
@@ -127,14 +132,27 @@ std::optional<Packet> Bus::receive(Nanoseconds deadline_ns) {
   }
 }
 
+std::optional<Reply> Bus::exchange_once(const Packet& request, std::size_t data_size) {
+  port_.discard_input();
+  const Nanoseconds deadline_ns = ask(request, reply_bytes(data_size), kLongestTurnaroundNs);
+  while (const std::optional<Packet> packet = receive(deadline_ns)) {
+    if (packet->id != request.id) continue;
+    if (auto replies = replies_in(*packet, data_size); !replies.empty()) return replies[0];
+  }
+  return std::nullopt;
+}
+
 std::optional<Reply> Bus::try_exchange(const Packet& request, std::size_t data_size) {
+  const Nanoseconds first_asked_ns = now_ns();
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    port_.discard_input();
-    const Nanoseconds deadline_ns = ask(request, reply_bytes(data_size), kLongestTurnaroundNs);
-    while (const std::optional<Packet> packet = receive(deadline_ns)) {
-      if (packet->id != request.id) continue;
-      if (auto replies = replies_in(*packet, data_size); !replies.empty()) return replies[0];
+    std::optional<Reply> reply = exchange_once(request, data_size);
+    if (!reply || reply->result() == Result::kBadCrc) continue;
+    // This may be the late answer to an earlier attempt. A reply does not name its address, so
+    // those still to come must not be left for the next request.
+    const Nanoseconds all_answered_ns = (2 * now_ns()) - first_asked_ns;
+    while (attempt > 0 && receive(all_answered_ns)) {
     }
+    return reply;
   }
   return std::nullopt;
 }

@@ -20,9 +20,11 @@ class Bus {
   explicit Bus(const Config& config);
 
   // These wait for an answer and ask again a few times. Silence or a refusal is a Fault.
-  Bytes read(const Servo& servo, Register block);
+  // A read is of one register: by the manual, one that spans a gap in the table is an error.
+  int read(const Servo& servo, Register source);
   void write(const Servo& servo, int address, ByteView data);
   void write(const Servo& servo, Register target, int value);
+  void store(const Servo& servo, Register target, int value);  // If it differs: EEPROM wears.
 
   bool answers(const Servo& servo);
   void reboot(const Servo& servo);
@@ -39,6 +41,7 @@ class Bus {
   Nanoseconds send(const Packet& packet);
   Nanoseconds ask(const Packet& request, std::size_t reply_bytes, Nanoseconds turnaround_ns);
   std::optional<Packet> receive(Nanoseconds deadline_ns);
+  std::optional<Reply> exchange_once(const Packet& request, std::size_t data_size);
   std::optional<Reply> try_exchange(const Packet& request, std::size_t data_size);
   Bytes exchange(const Servo& servo, const Packet& request, std::size_t data_size);
 

@@ -103,7 +103,8 @@ std::vector<Reply> replies_in(const Packet& packet, std::size_t data_size) {
   if (packet.instruction != Instruction::kStatus) return {};
   const ByteView parameters = packet.parameters;
   if (packet.id != kBroadcastId) {
-    if (parameters.size() != 1 + data_size) return {};
+    const bool refusal = parameters.size() == 1 && (parameters[0] & ~kAlert) != 0;
+    if (parameters.size() != 1 + data_size && !refusal) return {};
     return {{packet.id, parameters[0], Bytes(parameters.begin() + 1, parameters.end())}};
   }
   // The last part's CRC is the packet's own, which the parser has checked and removed.

@@ -32,6 +32,7 @@ enum class Result : std::uint8_t {
   kOk = 0,
   kFailed = 1,
   kBadInstruction = 2,
+  kBadCrc = 3,
   kOutOfRange = 4,
   kBadLength = 5,
   kBeyondLimit = 6,
@@ -75,6 +76,7 @@ Bytes encode(const Reply& reply);
 Bytes encode_joint_reply(std::span<const Reply> parts, std::size_t servo_count);
 
 // The replies in a packet that carry `data_size` bytes each: none, one, or a joint reply's parts.
+// A refusal carries none.
 std::vector<Reply> replies_in(const Packet& packet, std::size_t data_size);
 
 // Finds the intact packets in a stream that may be cut anywhere and may hold noise.

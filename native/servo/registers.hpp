@@ -61,7 +61,10 @@ constexpr Register indirect_data(int firmware) {
 }
 
 constexpr int kFirstFirmwareWithFastSyncRead = 46;
+constexpr int kFirstFirmwareWithStartupConfiguration = 46;
 constexpr int kTicksPerTurn = 4096;
+constexpr int kLargestHomingOffset =
+    1024;  // Position mode ignores a larger one; other modes do not.
 constexpr int kFullPwm = 885;
 constexpr int kPositionMode = 3;
 constexpr int kMultiTurnMode = 4;
@@ -72,12 +75,14 @@ constexpr int kReplyToEverything = 2;
 constexpr int kWatchdogUnitMs = 20;
 constexpr int kWatchdogTripped = -1;
 constexpr int kReturnDelayUnitUs = 2;
+constexpr double kVoltageUnitVolts = 0.1;
 
 // Bits of Hardware Error Status and of Shutdown.
 constexpr int kVoltageError = 0x01;
 constexpr int kOverheatingError = 0x04;
 constexpr int kShockError = 0x10;
 constexpr int kOverloadError = 0x20;
+constexpr int kFactoryShutdown = kOverheatingError | kShockError | kOverloadError;
 
 // Indexed by the value of Baud Rate.
 inline constexpr std::array kBaudRates{9600,      57'600,    115'200,  1'000'000,

@@ -13,7 +13,7 @@
 namespace native::servo {
 namespace {
 
-// An FTDI adapter otherwise holds each reply for 16 ms. Other drivers refuse, and need nothing.
+// An FTDI adapter otherwise holds each reply for 16 ms. Other drivers need nothing.
 void ask_for_low_latency(int fd) {
   serial_struct serial{};
   if (::ioctl(fd, TIOCGSERIAL, &serial) != 0) return;
@@ -38,8 +38,8 @@ const char* remedy_for(int error) {
 SerialPort::SerialPort(std::string path, int baud_rate)
     : path_(std::move(path)),
       file_(::open(path_.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)) {
-  if (!file_) fail(errno);
-  if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
+  if (!file_ && errno != EBUSY) fail(errno);  // EBUSY: a program has it in exclusive mode.
+  if (!file_ || ::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
     throw Fault("servo_port_busy", text("Another program is driving the servos on ", path_,
                                         ". Stop it first; `fuser ", path_, "` names it."));
   }

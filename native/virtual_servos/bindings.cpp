@@ -109,7 +109,7 @@ void bind_robot(py::module_& module) {
                               [&](Robot& robot) { return robot.devices.at(servo).truth(); });
            })
       .def("set_usb_turnaround_ns", setter(&Robot::usb_turnaround_ns))
-      .def("set_lost_request_share", setter(&Robot::lost_request_share))
+      .def("set_garbled_request_share", setter(&Robot::garbled_request_share))
       .def("set_lost_reply_share", setter(&Robot::lost_reply_share))
       .def("watch", on_device(&Device::watch))
       .def("set_powered", on_device(&Device::set_powered))
@@ -117,6 +117,7 @@ void bind_robot(py::module_& module) {
       .def("set_silent", on_device(&Device::set_silent))
       .def("set_refusing_writes", on_device(&Device::set_refusing_writes))
       .def("set_celsius", on_device(&Device::set_celsius))
+      .def("set_volts", on_device(&Device::set_volts))
       .def("raise_error", on_device(&Device::raise_error))
       .def("jam", on_device(&Device::jam));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 namespace native::virtual_servos {
 
@@ -13,6 +14,21 @@ constexpr int kFirstRamAddress = kTorqueEnable.address;
 constexpr int kMaxGain = 16383;
 constexpr int kMaxCurrentMa = 2352;
 
+// First and last addresses of the gaps in the table. By the manual, reading one is an error.
+constexpr std::array<std::pair<int, int>, 11> kGaps{{{14, 19},
+                                                     {28, 30},
+                                                     {40, 43},
+                                                     {56, 59},
+                                                     {61, 61},
+                                                     {66, 67},
+                                                     {71, 75},
+                                                     {86, 87},
+                                                     {92, 97},
+                                                     {99, 99},
+                                                     {148, 167}}};
+
+bool takes_12_volts(const Model& model) { return model.rated_volts > 6; }
+
 bool is_one_of(Register target, std::initializer_list<Register> registers) {
   return std::ranges::any_of(registers,
                              [&](Register other) { return other.address == target.address; });
@@ -20,7 +36,7 @@ bool is_one_of(Register target, std::initializer_list<Register> registers) {
 
 }  // namespace
 
-// Every model gets the XC330-M288's factory values.
+// But for its voltage limits, every model gets the XC330-M288's factory values.
 ControlTable::ControlTable(const Model& model, int firmware)
     : writable_{{kId, 1, 0, 252},
                 {kBaudRate, 1, 0, static_cast<int>(kBaudRates.size()) - 1},
@@ -29,15 +45,15 @@ ControlTable::ControlTable(const Model& model, int firmware)
                 {kOperatingMode, kPositionMode, 0, 16},
                 {kHomingOffset, 0, -1'044'479, 1'044'479},
                 {kTemperatureLimit, 70, 0, 100},
-                {kMaxVoltageLimit, 70, 31, 140},
-                {kMinVoltageLimit, 35, 31, 140},
+                {kMaxVoltageLimit, takes_12_volts(model) ? 140 : 70, 31, 140},
+                {kMinVoltageLimit, takes_12_volts(model) ? 55 : 35, 31, 140},
                 {kPwmLimit, kFullPwm, 0, kFullPwm},
                 {kCurrentLimit, kMaxCurrentMa, 0, kMaxCurrentMa},
                 {kMaxPositionLimit, kTicksPerTurn - 1, 0, kTicksPerTurn - 1},
                 {kMinPositionLimit, 0, 0, kTicksPerTurn - 1},
                 {kStartupConfiguration, 0, 0, 3},
                 {kPwmSlope, 140, 1, 255},
-                {kShutdown, kOverloadError | kShockError | kOverheatingError, 0, 255},
+                {kShutdown, kFactoryShutdown, 0, 255},
                 {kTorqueEnable, 0, 0, 1},
                 {kStatusReturnLevel, kReplyToEverything, 0, kReplyToEverything},
                 {kPositionDGain, 500, 0, kMaxGain},
@@ -80,17 +96,19 @@ void ControlTable::reset_control() {
 }
 
 std::optional<Bytes> ControlTable::read(int address, int size) const {
-  if (address + size > indirect_data_.address + indirect_data_.size) return std::nullopt;
-  Bytes data(size);
-  for (int i = 0; i < size; ++i) data[i] = bytes_[resolve(address + i)];
+  Bytes data;
+  for (int i = address; i < address + size; ++i) {
+    if (!is_defined(i)) return std::nullopt;
+    data.push_back(bytes_[resolve(i)]);
+  }
   return data;
 }
 
 Result ControlTable::write(int address, ByteView data, Addresses& written) {
-  if (address + data.size() > kSize) return Result::kNoAccess;
   auto staged = bytes_;
   Addresses touched;
   for (const std::uint8_t byte : data) {
+    if (!is_defined(address)) return Result::kNoAccess;
     const int resolved = resolve(address++);
     staged[resolved] = byte;
     touched.set(resolved);
@@ -111,6 +129,15 @@ Result ControlTable::write(int address, ByteView data, Addresses& written) {
   bytes_ = staged;
   written = touched;
   return Result::kOk;
+}
+
+bool ControlTable::is_defined(int address) const {
+  if (address == kStartupConfiguration.address) {
+    return (*this)[kFirmwareVersion] >= kFirstFirmwareWithStartupConfiguration;
+  }
+  const auto holds = [&](const auto& gap) { return gap.first <= address && address <= gap.second; };
+  return address < indirect_data_.address + indirect_data_.size &&
+         std::ranges::none_of(kGaps, holds);
 }
 
 int ControlTable::resolve(int address) const {

@@ -41,6 +41,7 @@ class ControlTable {
     int max;
   };
 
+  bool is_defined(int address) const;
   int resolve(int address) const;
   servo::Result check(const Writable& writable, int value) const;
 

@@ -17,7 +17,6 @@ constexpr Nanoseconds kOverloadNs = 2 * kSecond;
 
 constexpr double kPwmPerSlopeUnit = 1.977e-3 / 5.0 * kFullPwm;  // Each millisecond, at 5 V.
 constexpr double kRpmPerVelocityUnit = 0.229;
-constexpr int kLargestHomingOffset = 1024;
 
 int rounded(double value) { return static_cast<int>(std::lround(value)); }
 
@@ -137,7 +136,10 @@ Result Device::write(int address, ByteView data, Nanoseconds time_ns) {
   if (result != Result::kOk) return result;
 
   if (address < kTorqueEnable.address) ++truth_.eeprom_writes;
-  if (written[kOperatingMode.address]) table_.reset_control();
+  if (written[kOperatingMode.address]) {
+    table_.reset_control();
+    fold_position();
+  }
   const int goal_ticks = table_[kGoalPosition];
   const bool has_goal = written[kGoalPosition.address];
   const bool wants_torque =
@@ -190,6 +192,11 @@ void Device::protect() {
   strained_ns_ = strained ? strained_ns_ + kControlPeriodNs : 0;
   if (strained_ns_ >= kOverloadNs) raise_error(kOverloadError);
 
+  const int voltage = rounded(volts_ / kVoltageUnitVolts);
+  if (voltage < table_[kMinVoltageLimit] || voltage > table_[kMaxVoltageLimit]) {
+    raise_error(kVoltageError);
+  }
+
   const Nanoseconds watchdog_ns = kMillisecond * kWatchdogUnitMs * table_[kBusWatchdog];
   if (torque_on() && watchdog_ns > 0 && time_ns_ - last_request_ns_ > watchdog_ns) {
     table_.set(kBusWatchdog, kWatchdogTripped);
@@ -204,7 +211,7 @@ void Device::publish() {
   table_.set(kPresentCurrent, rounded(supply_current_ma()));
   table_.set(kPresentVelocity, rounded(rpm / kRpmPerVelocityUnit));
   table_.set(kPresentPosition, sensed_ticks());
-  table_.set(kPresentVoltage, rounded(model_.rated_volts * 10));
+  table_.set(kPresentVoltage, rounded(volts_ / kVoltageUnitVolts));
   table_.set(kPresentTemperature, celsius_);
 }
 
@@ -217,7 +224,9 @@ int Device::shaft_ticks() const {
 
 int Device::sensed_ticks() const {
   const int offset = table_[kHomingOffset];
-  return shaft_ticks() - folded_ticks_ + (std::abs(offset) <= kLargestHomingOffset ? offset : 0);
+  const bool ignored =
+      table_[kOperatingMode] == kPositionMode && std::abs(offset) > kLargestHomingOffset;
+  return shaft_ticks() - folded_ticks_ + (ignored ? 0 : offset);
 }
 
 // The supply feeds the winding only during the PWM's on-time.

@@ -58,6 +58,7 @@ class Device {
   void set_silent(bool silent) { silent_ = silent; }
   void set_refusing_writes(bool refusing) { refusing_writes_ = refusing; }
   void set_celsius(int celsius);
+  void set_volts(double volts) { volts_ = volts; }  // As read; the motor keeps its rated supply.
   void raise_error(int errors);
   void jam(std::optional<double> slack_ticks) { mechanism_.jam(slack_ticks); }
 
@@ -82,6 +83,7 @@ class Device {
   std::int64_t steps_ = 0;
 
   int celsius_ = 25;
+  double volts_ = model_.rated_volts;
   int folded_ticks_ = 0;
   int target_ticks_ = 0;
   int previous_error_ticks_ = 0;

@@ -52,9 +52,9 @@ std::vector<Delivery> Robot::receive(ByteView bytes, int baud_rate, Nanoseconds 
     wire_free_ns_ += wire_time_ns(1, baud_rate);
     parser_.feed({&byte, 1});
     while (const std::optional<Packet> request = parser_.next()) {
-      if (chance(lost_request_share)) continue;
       advance_to(wire_free_ns_);
-      Bytes reply = answer(*request, baud_rate);
+      Bytes reply = chance(garbled_request_share) ? answer_garbled(request->id, baud_rate)
+                                                  : answer(*request, baud_rate);
       if (reply.empty()) continue;
       wire_free_ns_ += wire_time_ns(reply.size(), baud_rate);
       deliveries.push_back({wire_free_ns_ + usb_turnaround_ns, std::move(reply)});
@@ -102,6 +102,12 @@ Bytes Robot::answer(const Packet& request, int baud_rate) {
     append(bytes, encode(reply));
   }
   return bytes;
+}
+
+Bytes Robot::answer_garbled(std::uint8_t id, int baud_rate) {
+  if (id == kBroadcastId || ask(id, {id, Instruction::kPing, {}}, baud_rate).empty()) return {};
+  wait_return_delay(id);
+  return encode(Reply{id, static_cast<std::uint8_t>(Result::kBadCrc), {}});
 }
 
 // Each servo waits to hear the one before it, so the first that is missing ends the answer.

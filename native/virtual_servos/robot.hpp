@@ -38,12 +38,13 @@ struct Robot {
   std::vector<Device> devices;
   std::array<Contact, 2 * servo::kServoCount> contacts;  // Each servo's forward, then backward.
   Nanoseconds usb_turnaround_ns;
-  double lost_request_share = 0;
+  double garbled_request_share = 0;
   double lost_reply_share = 0;
 
  private:
   std::vector<servo::Reply> ask(int id, const servo::Packet& request, int baud_rate);
   servo::Bytes answer(const servo::Packet& request, int baud_rate);
+  servo::Bytes answer_garbled(std::uint8_t id, int baud_rate);
   servo::Bytes answer_sync_read(const servo::Packet& request, int baud_rate);
   void obey_sync_write(const servo::Packet& request, int baud_rate);
   void wait_return_delay(int id);

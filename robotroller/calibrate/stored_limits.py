@@ -65,7 +65,8 @@ def _rest_with_room(bus: Bus, servo_id: int) -> int:
     def cramped() -> bool:
         return not LONGEST_THROW_TICKS <= rest() <= _LAST_TICK - LONGEST_THROW_TICKS
 
-    if cramped():
+    # A larger offset counts in some operating modes and not in others.
+    if cramped() or abs(bus.read(servo_id, native.HOMING_OFFSET)) > _LARGEST_OFFSET:
         bus.store(servo_id, native.HOMING_OFFSET, 0)
     if cramped():
         towards_middle = _LARGEST_OFFSET if rest() < _LAST_TICK / 2 else -_LARGEST_OFFSET

@@ -1,5 +1,6 @@
 """The servos' registers, through the maker's SDK, for whatever need not keep time."""
 
+import errno
 import fcntl
 import os
 import termios
@@ -80,13 +81,15 @@ def open_bus(port: str | os.PathLike[str], baud_rate: int) -> Iterator[Bus]:
             bus = Bus(handler)
             bus.demand_replies()
             yield bus
-    except BlockingIOError:
-        raise RigError(f"Another program is driving the servos on {path}. Stop it first.") from None
     except PermissionError:
         raise RigError(
             f"You may not open {path}. Run `sudo usermod -aG dialout $USER`, then log in again."
         ) from None
     except (OSError, termios.error) as error:
+        if error.args[0] in (errno.EWOULDBLOCK, errno.EBUSY):  # Locked, or in exclusive mode.
+            raise RigError(
+                f"Another program is driving the servos on {path}. Stop it first."
+            ) from None
         raise RigError(
             f"Cannot use {path}: {error.args[-1]}. Check that it is the servo adapter and that it "
             "is plugged in."

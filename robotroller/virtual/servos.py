@@ -54,8 +54,9 @@ class ServoBench:
     def lose_replies(self, share: float) -> None:
         self._robot.set_lost_reply_share(self._now_ns(), _checked(share))
 
-    def lose_requests(self, share: float) -> None:
-        self._robot.set_lost_request_share(self._now_ns(), _checked(share))
+    def garble_requests(self, share: float) -> None:
+        """Such a request is not obeyed. If it was for one servo, that answers with a CRC error."""
+        self._robot.set_garbled_request_share(self._now_ns(), _checked(share))
 
     def set_usb_turnaround(self, milliseconds: float) -> None:
         self._robot.set_usb_turnaround_ns(self._now_ns(), round(milliseconds * 1e6))
@@ -83,6 +84,11 @@ class ServoBench:
     def set_temperature(self, servo: Servo, celsius: int) -> None:
         """Over its limit, the servo latches torque off."""
         self._robot.set_celsius(self._now_ns(), servo, celsius)
+
+    def set_supply(self, volts: float) -> None:
+        """What the servos measure. Beyond their limits they report an error, and keep torque."""
+        for servo in Servo:
+            self._robot.set_volts(self._now_ns(), servo, volts)
 
     def jam(self, servo: Servo, slack_ticks: float = 0.0) -> None:
         """Stop the horn `slack_ticks` either side of where it stands."""

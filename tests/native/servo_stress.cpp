@@ -76,7 +76,7 @@ int main() {
     expect("recovery", [&] { return !loop.fault() && loop.status().polls > polls; });
   };
 
-  with_robot([](Robot& robot) { robot.lost_reply_share = robot.lost_request_share = 0.01; });
+  with_robot([](Robot& robot) { robot.lost_reply_share = robot.garbled_request_share = 0.01; });
   expect("lost polls", [&] { return loop.status().lost_polls > 10; });
 
   with_robot([](Robot& robot) { robot.devices[1].set_silent(true); });

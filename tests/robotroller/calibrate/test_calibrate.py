@@ -5,10 +5,10 @@ import pytest
 from devbox.actions import Switches
 from devbox.screen.layout import PANEL_HEIGHT, PANEL_WIDTH
 from robotroller.calibrate.procedure import calibrate
-from robotroller.calibrate.stored_limits import store_limits
+from robotroller.calibrate.stored_limits import limits_lifted, store_limits
 from robotroller.config import load_rig
 from robotroller.errors import RigError
-from robotroller.servos.settings import Servo
+from robotroller.servos.settings import Servo, ServoSettings
 from robotroller.virtual.rig import VirtualRig
 from robotroller.virtual.servo_physics import Horn, Throw
 from tests.commands import result_of
@@ -82,3 +82,11 @@ def test_guided_calibration_needs_no_camera(tmp_path):
             for switch in Switches:
                 press(stick, parts.servos, switch)
     assert result.rehearsal.actions_verified == 0
+
+
+def test_another_robots_multi_turn_offset_does_not_shift_the_rests(servos):
+    with sdk_port(servos) as port:
+        SDK.write1ByteTxRx(port, 52, 11, 4)
+        SDK.write4ByteTxRx(port, 52, 20, 1500)
+    with limits_lifted(servos.link, ServoSettings()) as rests:
+        assert rests == [2000, 2048, 2048]

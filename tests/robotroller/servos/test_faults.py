@@ -78,11 +78,11 @@ def test_each_servo_has_its_own_reboots(stick, servos):
 
 def test_lost_replies_and_lost_writes_are_ridden_out(stick, servos):
     servos.lose_replies(0.02)
-    servos.lose_requests(0.15)
+    servos.garble_requests(0.15)
     for action in range(18):
         press(stick, servos, switches_of(action))
     assert stick.status().lost_polls > 0
-    servos.lose_requests(0)
+    servos.garble_requests(0)
 
 
 def test_a_silent_servo_is_named_and_the_others_released(stick, servos):

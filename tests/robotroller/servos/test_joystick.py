@@ -118,3 +118,56 @@ def test_unsafe_calibrations_are_refused(change, message):
 def test_ids_must_differ():
     with pytest.raises(ValidationError, match="ID of its own"):
         ServoSettings(fire_id=51)
+
+
+@pytest.mark.parametrize(
+    ("model", "volts", "message"),
+    [("XC330-M288", 12, "gets 12 V.* supply of 5 V"), ("XC330-T288", 5, "gets 5 V.* of 11.1 V")],
+)
+def test_the_wrong_power_supply_gets_no_torque(make_servos, model, volts, message):
+    servos = make_servos(model=model)
+    servos.set_supply(volts)
+    with pytest.raises(RigError, match=message):
+        open_stick(servos, reflex_ma=700)
+    assert all(servos.truth(servo).peak_current_ma == 0 for servo in Servo)
+
+
+def test_a_slow_adapter_does_not_trip_the_watchdog_at_the_start(make_servos):
+    servos = make_servos(usb_turnaround_ms=18)
+    with open_stick(servos) as stick:
+        wait_for(lambda: stick.status().polls or stick.status().last_fault)
+        assert stick.status().last_fault is None
+
+
+def test_a_request_that_arrives_garbled_is_sent_again(servos):
+    servos.garble_requests(0.05)
+    open_stick(servos).close()
+
+
+def test_a_late_reply_is_not_taken_for_the_next_one(make_servos):
+    servos = make_servos(model="XC330-T288", usb_turnaround_ms=35)
+    with pytest.raises(RigError, match="stalls at about 800 mA"):
+        open_stick(servos)
+
+
+def test_a_homing_offset_that_position_mode_ignores_stays_ignored(servos):
+    with sdk_port(servos) as port:
+        SDK.write4ByteTxRx(port, 52, 20, 2000)
+    with open_stick(servos) as stick:
+        press(stick, servos, Switches.UP)
+
+
+def test_protection_that_another_program_switched_off_is_restored(servos):
+    with sdk_port(servos) as port:
+        SDK.write1ByteTxRx(port, 51, 63, 0x01)
+    open_stick(servos).close()
+    with sdk_port(servos) as port:
+        assert SDK.read1ByteTxRx(port, 51, 63)[0] == 0x35
+
+
+def test_a_refused_start_leaves_the_servos_their_drive(make_servos):
+    servos = make_servos(up_down_horn={"rest_ticks": 2189})
+    with pytest.raises(RigError, match="rests at"):
+        open_stick(servos)
+    with sdk_port(servos) as port:
+        assert SDK.read2ByteTxRx(port, 50, 100)[0] == 885

@@ -94,6 +94,19 @@ def test_bad_writes_get_the_manuals_errors():
     assert bench.ask(0x7F) == b"\x02"
 
 
+def test_an_undefined_address_gets_an_access_error_and_no_data():
+    assert Bench().ask(2, struct.pack("<HH", 64, 7)) == b"\x07"
+    assert [Bench(firmware=firmware).write(60, "B", 0) for firmware in (45, 46)] == [7, 0]
+
+
+def test_only_position_mode_ignores_a_large_homing_offset():
+    bench = Bench()
+    bench.write(20, "i", 2000)
+    for mode, position in ((3, 2048), (4, 4048)):
+        bench.write(11, "B", mode)
+        assert bench.ask(2, struct.pack("<HH", 132, 4)) == struct.pack("<Bi", 0, position)
+
+
 def test_a_reversal_passes_through_neutral_and_gain_sets_the_pace():
     brisk, soft = Bench().power_up(), Bench().power_up(p=400, i=1000)
     for bench in (brisk, soft):
