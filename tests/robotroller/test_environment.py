@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import gymnasium
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -36,3 +39,9 @@ def test_the_end_of_a_game_is_signalled_once_and_only_when_asked(served, episodi
 def test_a_wrong_game_is_refused_at_once():
     with pytest.raises(UserError, match="Pong"):
         gymnasium.make(ENVIRONMENT, game="Ping")
+
+
+@pytest.mark.parametrize("order", ["robotroller, gymnasium", "gymnasium, robotroller"])
+def test_it_is_registered_whichever_is_imported_first(order):
+    program = f"import {order}; gymnasium.spec('PhysicalAtari-v0')"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
