@@ -9,6 +9,7 @@ from devbox.errors import UserError
 
 DEFAULT_NAME = "default"
 PRACTICE = "practice"
+_ADDRESS = re.compile(r"([\w.-]+:\d+|\d+(\.\d+){3})(?=$|[/?])")
 
 
 def rigs_folder() -> Path:
@@ -37,7 +38,14 @@ def rig_path(name_or_path: str | Path) -> Path:
     """A bare word is a rig's name; anything else is a file."""
     if re.fullmatch(r"[\w-]+", str(name_or_path)):
         return rigs_folder() / f"{name_or_path}.toml"
-    return Path(name_or_path).expanduser()
+    if address := _ADDRESS.match(str(name_or_path)):
+        raise UserError(f"A daemon's URL starts with http://, as in http://{address[0]}.")
+    return expanded(name_or_path)
+
+
+def expanded(path: str | Path) -> Path:
+    """With `~` made good, which a shell leaves alone in quotes and after `=`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
 
 
 def write_rig_file(path: Path, text: str) -> None:

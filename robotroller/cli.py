@@ -6,12 +6,13 @@ import time
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from devbox.command import JsonOption, new_app, report, run_app
 from devbox.errors import UserError
+from devbox.rig_files import configured_rig_name, expanded
 
 app = new_app("Set up, measure and serve a Physical Atari rig.")
 
@@ -26,27 +27,31 @@ NewRigOption = Annotated[
 BodyOption = Annotated[str | None, typer.Option(help="A virtual rig's body: a, b or a file.")]
 
 
+def _path_option(summary: str) -> Any:
+    return typer.Option(parser=expanded, metavar="PATH", help=summary)
+
+
 @app.command()
 def setup(
     rig: NewRigOption = None,
-    port: Annotated[Path | None, typer.Option(help="The servo adapter's serial port.")] = None,
-    camera: Annotated[Path | None, typer.Option(help="The camera's device.")] = None,
+    port: Annotated[Path | None, _path_option("The servo adapter's serial port.")] = None,
+    camera: Annotated[Path | None, _path_option("The camera's device.")] = None,
     from_paper: Annotated[
-        Path | None, typer.Option(help="A JSON configuration of the paper's code, to take over.")
+        Path | None, _path_option("A JSON configuration of the paper's code, to take over.")
     ] = None,
     mongo: Annotated[str | None, typer.Option(help="A MongoDB address to remember.")] = None,
     body: BodyOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find the servos and the camera, number the servos, and write the rig's file."""
+    from robotroller.setup.given import Given
     from robotroller.setup.workshop import open_workshop
 
+    given = Given(port=port, camera=camera, paper_config=from_paper, mongo_uri=mongo)
     _stop_on_termination()
-    named = any((port, camera, from_paper))
-    with open_workshop(rig, body, factory_fresh=True, real_devices=named) as workshop:
-        from robotroller.setup.procedure import Given, set_up
+    with open_workshop(rig, body, factory_fresh=True, real_devices=given.names_devices) as workshop:
+        from robotroller.setup.procedure import set_up
 
-        given = Given(port=port, camera=camera, paper_config=from_paper, mongo_uri=mongo)
         config = set_up(workshop, given)
     result = config.model_dump(mode="json", include={"servo_port", "servos", "camera"})
     done = config.calibration or not workshop.kept
@@ -68,15 +73,20 @@ def calibrate(
     as_json: JsonOption = False,
 ) -> None:
     """Find the servos' positions, in about a minute. A new rig is set up first."""
+    from robotroller.config import is_set_up, load_rig
+    from robotroller.setup.given import Given
     from robotroller.setup.workshop import open_workshop
 
     _stop_on_termination()
     with open_workshop(rig, body) as workshop:
-        from robotroller.calibrate import procedure
-        from robotroller.setup.procedure import Given, is_set_up, set_up
+        if is_set_up(workshop.path):
+            load_rig(workshop.path)
+        else:
+            from robotroller.setup.procedure import set_up
 
-        if not is_set_up(workshop.path):
             set_up(workshop, Given())
+        from robotroller.calibrate import procedure
+
         found = procedure.calibrate(workshop.path, workshop.person, guided, drive)
     report(
         workshop.facts | found.facts,
@@ -88,11 +98,12 @@ def calibrate(
 @app.command()
 def doctor(rig: RigOption = None, body: BodyOption = None, as_json: JsonOption = False) -> None:
     """Check the computer, the servos, the camera and the switches. This moves the stick."""
-    from robotroller.doctor.examination import examine
     from robotroller.rig_choice import RigChoice
 
     _stop_on_termination()
     with RigChoice.of(rig, body).opened() as config:
+        from robotroller.doctor.examination import examine
+
         checks = list(examine(config))
     healthy = all(check.ok for check in checks)
     result = {"rig": config.name, "virtual": config.virtual_body is not None, "ok": healthy}
@@ -105,11 +116,12 @@ def doctor(rig: RigOption = None, body: BodyOption = None, as_json: JsonOption =
 def release(
     rig: RigOption = None,
     port: Annotated[
-        Path | None, typer.Option(help="Without a rig's file: the port of servos 50 to 52.")
+        Path | None, _path_option("Without a rig's file: the port of servos 50 to 52.")
     ] = None,
 ) -> None:
     """Turn the servos' torque off, as after a program was killed outright."""
-    from devbox.rig_files import configured_rig_name
+    if not (port or (rig := rig or configured_rig_name())):
+        raise UserError("You have no rig, so no servo was released. Give --port or --rig.")
     from robotroller.rig_choice import RigChoice
     from robotroller.servos.release import release
     from robotroller.servos.settings import ServoSettings
@@ -118,8 +130,6 @@ def release(
         release(port, ServoSettings())
         print(f"The servos on {port} are limp.")
         return
-    if not (rig := rig or configured_rig_name()):
-        raise UserError("You have no rig, so no servo was released. Give --port or --rig.")
     with RigChoice.of(rig).opened() as config:
         release(port or config.servo_port, config.servos)
     print(f"The servos of {config.label} are limp.")
@@ -131,17 +141,26 @@ def serve(
     body: BodyOption = None,
     game: Annotated[str | None, typer.Option(help="The game a virtual devbox boots into.")] = None,
     host: Annotated[str | None, typer.Option(help="Any but loopback needs a token.")] = None,
-    port: Annotated[int | None, typer.Option(help="0 takes any free port.")] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="0 takes any free one.")
+    ] = None,
 ) -> None:
     """Run the daemon, which owns the servos and the camera and serves a live page."""
-    from robotroller.config import TOKEN_VARIABLE, DaemonSettings
+    from robotroller.config import RigConfig
     from robotroller.rig_choice import RigChoice
-    from robotroller.settings import validated
 
     choice = RigChoice.of(rig, body, game)
-    given = {"host": host, "port": port, "token": os.environ.get(TOKEN_VARIABLE) or None}
-    values = choice.daemon.model_dump() | {k: v for k, v in given.items() if v is not None}
-    choice = choice.model_copy(update={"daemon": validated(DaemonSettings, values, "The address")})
+    given = {key: value for key, value in {"host": host, "port": port}.items() if value is not None}
+    daemon = choice.daemon.model_copy(update=given).with_token()
+    daemon.check_access()
+    if isinstance(choice.rig, RigConfig):
+        if game and not choice.practice:
+            raise UserError("--game is for a virtual rig. A real one's game is chosen by each run.")
+        from robotroller.daemon_link import running_daemon
+
+        if running := running_daemon(choice.rig):
+            raise UserError(f"The rig {choice.rig.name} is being served already, at {running.url}.")
+    choice = choice.model_copy(update={"daemon": daemon})
 
     from robotroller.daemon import server
 
@@ -156,12 +175,15 @@ def serve(
 
 @app.command()
 def latency(
-    rig: RigOption = None,
+    rig: Annotated[
+        str | None,
+        typer.Option(help="A rig's name, file or URL, or `virtual`. Default: the configured rig."),
+    ] = None,
     body: BodyOption = None,
     trials: Annotated[int, typer.Option(min=1, max=1000, help="For each pair of actions.")] = 30,
     pairs: Annotated[int, typer.Option(min=1, max=306, help="How many pairs to time.")] = 306,
-    out: Annotated[Path | None, typer.Option(help="A folder for the heat map and table.")] = None,
-    save_body: Annotated[Path | None, typer.Option(help="Save a body file for `sim`.")] = None,
+    out: Annotated[Path | None, _path_option("A folder for the heat map and table.")] = None,
+    save_body: Annotated[Path | None, _path_option("Save a body file for `sim`.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Time the rig from screen to closed switch. All trials take about 40 minutes."""
@@ -169,12 +191,17 @@ def latency(
     for path in (folder / "latency.csv", save_body):
         if path:
             _check_new_file(path)
+    from robotroller.rig_choice import RigChoice, is_url
+
+    if not is_url(rig):
+        RigChoice.of(rig, body)  # A mistake shows before the slow imports.
     from robotroller.client import connect
-    from robotroller.latency.measurement import measure
-    from robotroller.latency.plan import choose_pairs
 
     _stop_on_termination()
     with connect(rig, body=body) as connected:
+        from robotroller.latency.measurement import measure
+        from robotroller.latency.plan import choose_pairs
+
         result = measure(connected, choose_pairs(pairs), trials, folder, save_body)
     lines = [f"Screen to closed switch on {connected.label}, mean of {result['trials']} trials:"]
     for stage, ms in {**result["stages"], "in all": result["mean_ms"]}.items():
@@ -185,11 +212,15 @@ def latency(
 
 @app.command()
 def decode(
-    clip: Annotated[Path, typer.Argument(help="A video of a devbox's screen.")],
-    frames: Annotated[Path | None, typer.Option(help="A folder for the game's pictures.")] = None,
+    clip: Annotated[
+        Path, typer.Argument(parser=expanded, metavar="CLIP", help="A video of a devbox's screen.")
+    ],
+    frames: Annotated[Path | None, _path_option("A folder for the game's pictures.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Read the rewards and the game's pictures from a recorded clip."""
+    if not clip.is_file():
+        raise UserError(f"There is no file {clip}.")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")  # We say ourselves why a file is no video.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "0")
     from robotroller.vision.clip import decode_clip

@@ -7,16 +7,17 @@ import tomllib
 from collections.abc import Mapping, MutableMapping, Set
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-import tomlkit
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator
 
-from devbox.access import TOKEN_PATTERN
+from devbox.access import TOKEN_PATTERN, checked_token
 from devbox.errors import UserError
 from devbox.rig_files import (
     PRACTICE,
     configured_rig_name,
     configured_rigs,
+    expanded,
     is_practice,
     rig_path,
     write_rig_file,
@@ -24,17 +25,18 @@ from devbox.rig_files import (
 from robotroller.calibration import Calibration
 from robotroller.camera.settings import CameraSettings
 from robotroller.servos.settings import ServoSettings
-from robotroller.settings import Settings, read_text, read_toml, validated
+from robotroller.settings import Settings, read_text, read_toml, shaped, validated
 
 VIRTUAL = "virtual"
 DEFAULT_PORT = 8620
 TOKEN_VARIABLE = "ROBOTROLLER_TOKEN"
 MONGO_URI_PATTERN = r"^mongodb(\+srv)?://\S+$"
 VIRTUAL_PORT_NODE, VIRTUAL_CAMERA_NODE = "ttyACM0", "video0"
+_HOST_PATTERN = r"[\w.-]+|([\da-fA-F]*:){2,7}[\da-fA-F.]*"
 _DEVICE_KEYS = {"servo_port", "device"}
 
-Token = Annotated[str, Field(pattern=TOKEN_PATTERN)]
-"""At least 16 ASCII characters, without spaces."""
+Token = Annotated[str, shaped(TOKEN_PATTERN, "16 to 200 ASCII characters, with no space")]
+MongoUri = Annotated[str, shaped(MONGO_URI_PATTERN, "an address like mongodb://server/database")]
 
 
 def is_loopback(host: str) -> bool:
@@ -44,24 +46,37 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def token_in_environment() -> str | None:
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    return checked_token(token, TOKEN_VARIABLE) if token else None
+
+
 class DevboxSettings(Settings):
-    url: str = Field(pattern=r"^https?://[^\s/]+/?$")
+    url: Annotated[str, shaped(r"https?://[^\s/]+/?", "an address like http://devbox.local:8621")]
     token: Token = Field(repr=False)
+
+    @field_validator("url")
+    @classmethod
+    def _port_is_possible(cls, url: str) -> str:
+        _ = urlsplit(url).port  # Raises ValueError.
+        return url
 
 
 class DaemonSettings(Settings):
-    host: str = "127.0.0.1"
+    host: Annotated[str, shaped(_HOST_PATTERN, "a name or IP address, alone")] = "127.0.0.1"
     port: int = Field(default=DEFAULT_PORT, ge=0, le=65535)
     token: Token | None = Field(default=None, repr=False)
 
-    @model_validator(mode="after")
-    def _others_need_a_token(self) -> Self:
+    def with_token(self) -> Self:
+        """The file's token, or else the environment's."""
+        return self.model_copy(update={"token": self.token or token_in_environment()})
+
+    def check_access(self) -> None:
         if self.token is None and not is_loopback(self.host):
-            raise ValueError(
-                f"listening on {self.host} lets other machines move the robot, so it needs a "
-                f"token of at least 16 characters, in the rig's file or in {TOKEN_VARIABLE}"
+            raise UserError(
+                f"Listening on {self.host} lets other machines move the robot, so it needs a "
+                f"token of at least 16 characters, under [daemon] or in {TOKEN_VARIABLE}."
             )
-        return self
 
 
 class RigConfig(Settings):
@@ -73,7 +88,7 @@ class RigConfig(Settings):
     """Set if the devices are virtual ones. It changes nothing but how results are labelled."""
     practice_body: str | None = None
     """The body that a practice rig's devices are built from: a shipped one's name, or a file."""
-    mongo_uri: str | None = Field(default=None, pattern=MONGO_URI_PATTERN, repr=False)
+    mongo_uri: MongoUri | None = Field(default=None, repr=False)
     """It may hold a password: never print it, nor store it with a run."""
     servos: ServoSettings = ServoSettings()
     calibration: Calibration | None = None
@@ -98,7 +113,11 @@ def default_rig_name() -> str:
     return configured_rig_name() or VIRTUAL
 
 
-def is_only_flashed(path: Path) -> bool:
+def is_set_up(path: Path) -> bool:
+    return path.exists() and not _is_only_flashed(path)
+
+
+def _is_only_flashed(path: Path) -> bool:
     """Whether a rig's file holds just what `devbox flash` wrote, and so describes no robot yet."""
     try:
         return tomllib.loads(read_text(path)).keys() == {"devbox"}
@@ -118,7 +137,7 @@ def load_rig(name_or_path: str | Path) -> RigConfig:
         raise UserError(
             f"There is no rig {str(name_or_path)!r} (no file {path}). The rigs here are: {known}."
         )
-    if is_only_flashed(path):
+    if _is_only_flashed(path):
         raise UserError(
             f"{path} has a devbox but no robot yet. Run `robotroller calibrate` to set it up, "
             "or give `--rig virtual` to do without hardware."
@@ -151,6 +170,8 @@ def save_rig(config: RigConfig, path: Path, keys: Set[str] | None = None) -> Non
 
     With `keys`, so does all else, which someone may have changed since the file was loaded.
     """
+    import tomlkit  # Slow to import, and few commands write.
+
     values = config.model_dump(mode="json", exclude_none=True)
     document = tomlkit.parse(read_text(path) if path.exists() else "")
     if config.name == path.stem and "name" not in document:
@@ -191,8 +212,7 @@ def _practice_rig_of(values: Mapping[str, Any], path: Path) -> RigConfig:
 
 def _device(written: str | Path, rig_file: Path) -> Path:
     """The same device from any working folder. Links are kept: their targets' numbers change."""
-    expanded = os.path.expanduser(written)  # noqa: PTH111 (Path's raises for an unknown user)
-    return rig_file.absolute().parent / expanded
+    return rig_file.absolute().parent / expanded(str(written).strip())
 
 
 def _update(table: MutableMapping[str, Any], values: Mapping[str, Any], path: Path) -> None:

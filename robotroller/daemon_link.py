@@ -1,22 +1,33 @@
 """Reaches a rig's daemon: by URL, where its file says it listens, or by starting one."""
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import httpx
 
+from devbox.access import checked_token
 from devbox.errors import UserError
-from robotroller.config import TOKEN_VARIABLE, DaemonSettings, RigConfig
+from robotroller.config import (
+    DEFAULT_PORT,
+    TOKEN_VARIABLE,
+    DaemonSettings,
+    RigConfig,
+    is_loopback,
+    token_in_environment,
+)
 from robotroller.errors import RigError
 from robotroller.rig_choice import RigChoice, is_url
 
 _LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+class _WrongTokenError(RigError):
+    pass
 
 
 class DaemonLink:
@@ -27,12 +38,16 @@ class DaemonLink:
             given = httpx.URL(url)
         except httpx.InvalidURL as error:
             raise UserError(f"That is not a daemon's URL: {error}.") from error
-        token = given.params.get("token") or token
+        if in_url := given.params.get("token"):
+            token = checked_token(in_url, "the URL")
         host = _LOOPBACK_OF_WILDCARD.get(given.host, given.host)
         self.url = str(httpx.URL(scheme=given.scheme, host=host, port=given.port))
         """Without the token, so it is safe to print and store."""
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self._http = httpx.Client(timeout=httpx.Timeout(10, connect=3), trust_env=False)
+        secure = given.scheme == "https"  # Loading the certificates is slow.
+        self._http = httpx.Client(
+            timeout=httpx.Timeout(10, connect=3), trust_env=False, verify=secure
+        )
 
     def request(self, method: str, path: str, **body: object) -> Any:
         try:
@@ -40,8 +55,10 @@ class DaemonLink:
                 method, self.url + path, headers=self.headers, json=body or None
             )
         except httpx.TransportError as error:
+            hint = "" if error.request.url.port else f", and give its port, usually {DEFAULT_PORT}"
             raise RigError(
-                f"No daemon answers at {self.url} ({error}). Start one with `robotroller serve`."
+                f"No daemon answers at {self.url} ({error}). Start one with `robotroller serve`"
+                f"{hint}."
             ) from error
         if response.is_error:
             raise self.refusal(response.status_code, response.content)
@@ -55,8 +72,9 @@ class DaemonLink:
             detail = str(json.loads(body)["detail"])
         except (ValueError, KeyError, TypeError):
             detail = f"What answers at {self.url} is not a rig's daemon (HTTP {status})."
-        remedy = f" Put the rig's token in {TOKEN_VARIABLE}." if status == 401 else ""
-        return RigError(detail + remedy)
+        if status == 401:
+            return _WrongTokenError(f"{detail} Put that of {self.url} in {TOKEN_VARIABLE}.")
+        return RigError(detail)
 
     def close(self) -> None:
         self._http.close()
@@ -66,25 +84,25 @@ class DaemonLink:
 def reach_daemon(
     rig: str | Path | None, body: str | Path | None, game: str | None, seed: int | None
 ) -> Iterator[DaemonLink]:
-    token = os.environ.get(TOKEN_VARIABLE)
     if is_url(rig):
         if body is not None:
             raise UserError(
                 "A running daemon has its body already: give it to `robotroller serve`."
             )
-        with closing(DaemonLink(str(rig), token)) as link:
+        with closing(DaemonLink(str(rig), token_in_environment())) as link:
             yield link
         return
     choice = RigChoice.of(rig, body, game, seed)
-    token = choice.daemon.token or token
+    daemon = choice.daemon if is_loopback(choice.daemon.host) else choice.daemon.with_token()
     if isinstance(choice.rig, RigConfig):
         if running := running_daemon(choice.rig):
             with closing(running):
                 yield running
             return
     else:  # Any number of virtual rigs may run at once.
-        choice = choice.model_copy(update={"daemon": DaemonSettings(port=0)})
-    with _child_daemon(choice) as url, closing(DaemonLink(url, token)) as link:
+        daemon = DaemonSettings(port=0)
+    choice = choice.model_copy(update={"daemon": daemon})
+    with _child_daemon(choice) as url, closing(DaemonLink(url, daemon.token)) as link:
         yield link
 
 
@@ -94,10 +112,15 @@ def running_daemon(config: RigConfig) -> DaemonLink | None:
     if daemon.port == 0:  # It takes any free port, so nobody can know where it is.
         return None
     url = str(httpx.URL(scheme="http", host=daemon.host, port=daemon.port))
-    link = DaemonLink(url, daemon.token or os.environ.get(TOKEN_VARIABLE))
-    with suppress(RigError, KeyError, TypeError):
+    link = DaemonLink(url, daemon.with_token().token)
+    try:
         if link.request("GET", "/rig")["servo_port"] == str(config.servo_port):
             return link
+    except _WrongTokenError:
+        link.close()
+        raise
+    except (RigError, KeyError, TypeError):
+        pass
     link.close()
     return None
 

@@ -16,7 +16,7 @@ _FIRST_GAME = "Pong"
 
 
 def is_url(rig: object) -> bool:
-    return str(rig).startswith(("http://", "https://"))
+    return str(rig).lower().startswith(("http://", "https://"))
 
 
 def file_of(rig: str | Path, body: str | Path | None) -> Path:

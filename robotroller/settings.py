@@ -5,14 +5,16 @@ import json
 import re
 import tomllib
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from devbox.errors import UserError
 
 LARGEST_FILE_BYTES = 1_000_000
+_MOST_PROBLEMS_SHOWN = 20
 _SECRET_KEYS = {"token", "mongo_uri"}
 # What web pages and word processors put for spaces and quotes, outside comments and strings.
 _PASTED_CHARACTER = re.compile(r"""^[^#"'\n]*?([\xa0\u2018\u2019\u201c\u201d])""", re.MULTILINE)
@@ -27,6 +29,17 @@ class Settings(BaseModel):
 SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
+def shaped(pattern: str, words: str) -> AfterValidator:
+    """For text that must match a pattern, which would tell its author less than `words` do."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"it must be {words}")
+        return text
+
+    return AfterValidator(check)
+
+
 def load_toml(kind: type[SettingsT], path: Path, **defaults: object) -> SettingsT:
     return validated(kind, defaults | read_toml(path), source=str(path), strict=True)
 
@@ -36,7 +49,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        hint = ""
+        quoting = str(error).startswith("Invalid value")
+        hint = " Text goes in quotes, and true and false are in lower case." if quoting else ""
         if odd := _PASTED_CHARACTER.search(text):
             line = text.count("\n", 0, odd.end()) + 1
             hint = f" Line {line} has a {unicodedata.name(odd[1]).lower()}: type a plain one."
@@ -65,21 +79,37 @@ def validated(
         return kind.model_validate(values)
     except ValidationError as error:
         problems = []
-        for problem in error.errors():
-            keys = [str(key) for key in problem["loc"]]
+        for problem in error.errors()[:_MOST_PROBLEMS_SHOWN]:
+            keys = [str(key) for key in problem["loc"] if "[" not in str(key)]  # As in `[key]`.
             message = problem["msg"].removeprefix("Value error, ")
             if problem["type"] == "extra_forbidden":
                 message = "unknown key" + _suggestion(kind, keys)
             elif not isinstance(problem["input"], dict | list) and not _SECRET_KEYS & {*keys}:
                 message += f" (it is {problem['input']!r})"
             problems.append(f"\n  {'.'.join(keys) or 'the whole'}: {message}")
+        if unshown := error.error_count() - len(problems):
+            problems.append(f"\n  and {unshown} more")
         raise UserError(f"{source} needs correcting:{''.join(problems)}") from error
 
 
 def _suggestion(kind: type[BaseModel], keys: list[str]) -> str:
-    for key in keys[:-1]:
-        annotation = kind.model_fields[key].annotation if key in kind.model_fields else None
-        options = getattr(annotation, "__args__", (annotation,))
-        kind = next((o for o in options if isinstance(o, type) and issubclass(o, Settings)), kind)
-    similar = difflib.get_close_matches(keys[-1].lower(), kind.model_fields, n=1)
+    """A key is as often under the wrong heading as it is misspelt."""
+    tables = dict(_tables(kind))
+    here, key = tuple(keys[:-1]), keys[-1].lower()
+    homes = [table for table, fields in tables.items() if key in fields]
+    if homes and here not in homes:
+        places = (f"under [{'.'.join(home)}]" if home else "above all [tables]" for home in homes)
+        return f"; it belongs {' or '.join(places)}"
+    similar = difflib.get_close_matches(key, tables.get(here, ()), n=1)
     return f"; did you mean {similar[0]}?" if similar else ""
+
+
+def _tables(
+    kind: type[BaseModel], place: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+    """Where each table stands, and its keys."""
+    yield place, [*kind.model_fields]
+    for key, field in kind.model_fields.items():
+        for option in get_args(field.annotation) or (field.annotation,):
+            if isinstance(option, type) and issubclass(option, Settings):
+                yield from _tables(option, (*place, key))

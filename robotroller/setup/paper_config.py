@@ -8,6 +8,7 @@ from pydantic import ConfigDict
 
 from devbox.errors import UserError
 from robotroller.calibration import Ticks
+from robotroller.config import RigConfig
 from robotroller.servos.settings import BaudRate, Gain
 from robotroller.settings import Settings, read_text, validated
 
@@ -63,7 +64,7 @@ def read_paper_config(path: Path) -> dict[str, Any]:
     camera, robot = config.camera, config.robot
     device = str(camera.device)
     mode = {"width", "height", "fps"}
-    return {
+    settings = {
         "servo_port": robot.serial_port,
         "servos": {
             "baud_rate": robot.baud_rate,
@@ -87,3 +88,5 @@ def read_paper_config(path: Path) -> dict[str, Any]:
             "controls": camera.model_dump(exclude={"device", *mode}),
         },
     }
+    validated(RigConfig, {"name": "", **settings}, str(path))
+    return settings

@@ -4,7 +4,6 @@ import itertools
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,41 +13,22 @@ from robotroller.config import (
     DEFAULT_PORT,
     MONGO_URI_PATTERN,
     RigConfig,
-    is_only_flashed,
     load_rig,
     rig_of,
     save_rig,
 )
 from robotroller.errors import RigError
-from robotroller.settings import read_toml, validated
-from robotroller.setup.camera import fit_camera
+from robotroller.settings import read_toml
 from robotroller.setup.devices import find_camera, find_port, stable_camera, stable_port
+from robotroller.setup.given import NOT_A_MONGO_URI, Given
 from robotroller.setup.paper_config import read_paper_config
 from robotroller.setup.person import Person
 from robotroller.setup.servos import fit_servos
-from robotroller.setup.view import View
 from robotroller.setup.workshop import Workshop
 
 _UNKNOWN = "/dev/null"  # Stands for a device that the file does not name yet.
 _DAEMON_PORT_SPACING = 10  # The next port up is a devbox's.
 _FIRST_PRACTICE_PORT = 8720  # The usual ones stay free for real rigs.
-_NOT_A_MONGO_URI = "A MongoDB address starts with mongodb:// or mongodb+srv:// and has no spaces."
-_ADVICE_ON_EXPOSURE = {
-    "dark": "The picture is dark. Turn the screen's brightness up, or raise `gain` under "
-    "[camera.controls].",
-    "bright": "The picture is overexposed. Turn the screen's brightness down, or lower `gain` "
-    "under [camera.controls].",
-}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Given:
-    """What the person has settled beforehand."""
-
-    port: Path | None = None
-    camera: Path | None = None
-    paper_config: Path | None = None
-    mongo_uri: str | None = None
 
 
 def set_up(workshop: Workshop, given: Given) -> RigConfig:
@@ -58,8 +38,6 @@ def set_up(workshop: Workshop, given: Given) -> RigConfig:
     written first, so that `robotroller serve` can help to aim the camera. A calibration goes as
     soon as a servo is replaced.
     """
-    if given.mongo_uri is not None and not re.fullmatch(MONGO_URI_PATTERN, given.mongo_uri):
-        raise UserError(_NOT_A_MONGO_URI)
     path, person, devices = workshop.path, workshop.person, workshop.devices
     others = _other_rigs(path)
     config = _starting_point(workshop, given.paper_config, others)
@@ -77,8 +55,9 @@ def set_up(workshop: Workshop, given: Given) -> RigConfig:
         config = config.model_copy(update={"calibration": None})
         if path.exists():
             save_rig(config, path, {"calibration"})
+    from robotroller.setup.camera import fit_camera  # Slow to import, and a mistake need not wait.
+
     camera, view = fit_camera(config.camera.model_copy(update={"device": device}), person)
-    _tell_of(view, person)
     mongo_uri = given.mongo_uri or config.mongo_uri or _offer_mongo(person)
     config = config.model_copy(
         update={"servo_port": port, "servos": servos, "camera": camera, "mongo_uri": mongo_uri}
@@ -91,10 +70,6 @@ def set_up(workshop: Workshop, given: Given) -> RigConfig:
             f"{workshop.command('serve')}, then stop that and set the rig up again."
         )
     return config
-
-
-def is_set_up(path: Path) -> bool:
-    return path.exists() and not is_only_flashed(path)
 
 
 def _starting_point(
@@ -116,7 +91,6 @@ def _starting_point(
     if config.calibration:
         person.tell(f"The rig keeps its calibration, in place of the positions in {paper_config}.")
         del paper["calibration"]
-    validated(RigConfig, {"name": "", **paper}, str(paper_config))  # To blame the right file.
     return rig_of(_merged(values, paper), path)
 
 
@@ -146,17 +120,8 @@ def _still_there(device: Path, person: Person) -> Path | None:
     return device
 
 
-def _tell_of(view: View, person: Person) -> None:
-    if not view.found:
-        return
-    ledger = "and its ledger" if view.ledger else "but no ledger, as with the paper's devbox"
-    person.tell(f"The camera sees {len(view.corners)} of the screen's 4 corner tags, {ledger}.")
-    if view.exposure != "good":
-        person.tell(_ADVICE_ON_EXPOSURE[view.exposure])
-
-
 def _offer_mongo(person: Person) -> str | None:
     question = "A MongoDB address to remember for runs (not shown as you type; Enter for none)"
     while (uri := person.offer_secret(question)) and not re.fullmatch(MONGO_URI_PATTERN, uri):
-        person.tell(_NOT_A_MONGO_URI)
+        person.tell(NOT_A_MONGO_URI)
     return uri

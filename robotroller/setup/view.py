@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from devbox.screen.layout import CORNER_TAGS
 from robotroller.vision.detector import Points, TagDetector
-from robotroller.vision.lock import Lock
 from robotroller.vision.placement import place_panel
-from robotroller.vision.reader import ScreenReader
 
 DIMMEST_WHITE, BEST_WHITE, BRIGHTEST_WHITE = 160, 210, 230
 """Luma of the screen's white. Most cameras clip at 235, and the game's colours with it."""
@@ -25,8 +23,6 @@ class View:
     found: bool
     """Three or more corner tags lie as they do on the screen."""
     corners: frozenset[int]
-    ledger: bool
-    """Its counts could be read."""
     white: float
     """Luma of the corner tags' white or, without them, of the frame's highlights."""
     sharpness: float
@@ -46,15 +42,12 @@ def judge(detector: TagDetector, yuyv: NDArray[np.uint8]) -> View:
     if placement is None:
         corners = frozenset(seen.tag_id for seen in sightings if seen.tag_id < len(CORNER_TAGS))
         highlights = float(np.percentile(luma[::4, ::4], _WHITE_PERCENTILE_OF_FRAME))
-        return View(False, corners, ledger=False, white=highlights, sharpness=0.0)
-    reader = ScreenReader()
-    reader.lock = Lock(placement, yuyv)
+        return View(False, corners, white=highlights, sharpness=0.0)
     places = placement.tag_corners
     tags = {i: _crop(luma, places[tag]) for i, tag in enumerate(CORNER_TAGS) if tag in places}
     return View(
         found=True,
         corners=frozenset(tags),
-        ledger=reader.read(yuyv).boot_id is not None,
         white=float(np.median([np.percentile(t, _WHITE_PERCENTILE_OF_TAG) for t in tags.values()])),
         sharpness=float(np.mean([_sharpness(tag) for tag in tags.values()])),
     )

@@ -56,6 +56,8 @@ def open_workshop(
     rig = rig or configured_rig_name() or DEFAULT_NAME
     path = None if rig == VIRTUAL else file_of(rig, body)
     if path and not is_practice(path):
+        if path.suffix != ".toml" and not path.exists():
+            raise UserError(f"--rig takes a one-word name or a .toml file, and {rig!r} is neither.")
         from robotroller.camera.discovery import DEVICES
 
         yield Workshop(path, Terminal(), DEVICES)

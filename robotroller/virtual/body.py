@@ -1,12 +1,13 @@
 """A body: the physical parameters of one virtual robot, and the delays that they add up to."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from devbox.actions import SwitchName
 from devbox.errors import UserError
+from devbox.rig_files import expanded
 from robotroller.calibration import Calibration
 from robotroller.servos.settings import FACTORY_BAUD_RATE, FACTORY_ID, Servo, ServoSettings
 from robotroller.settings import Settings, load_toml
@@ -18,22 +19,31 @@ _SHIPPED_BODIES = Path(__file__).parent / "bodies"
 
 _LONGEST_DELAY_MS = 5000
 
+Direction = Literal["up", "down", "left", "right"]
+
 
 class Response(Settings):
     """Measured delays, which are all that `sim` knows of a body."""
 
     see_ms: float = Field(ge=0, le=_LONGEST_DELAY_MS)
     """From emulating a frame until the camera frame that caught it reaches the agent."""
-    close_ms: dict[SwitchName, float] = Field(min_length=5)
+    close_ms: dict[SwitchName, float]
     """From a command until the switch closes, starting at neutral."""
-    open_ms: dict[SwitchName, float] = Field(min_length=5)
-    reverse_ms: dict[Literal["up", "down", "left", "right"], float] = Field(min_length=4)
+    open_ms: dict[SwitchName, float]
+    reverse_ms: dict[Direction, float]
     """From a command until the switch closes, starting on the opposite side."""
     picture_noise: float = Field(default=1.5, ge=0, le=50)
     """In grey levels."""
 
     @model_validator(mode="after")
     def _delays_are_possible(self) -> Self:
+        for key, names in {
+            "close_ms": SwitchName,
+            "open_ms": SwitchName,
+            "reverse_ms": Direction,
+        }.items():
+            if missing := [name for name in get_args(names) if name not in getattr(self, key)]:
+                raise ValueError(f"{key} lacks {' and '.join(missing)}")
         delays = [*self.close_ms.values(), *self.open_ms.values(), *self.reverse_ms.values()]
         if not all(0 <= delay <= _LONGEST_DELAY_MS for delay in delays):
             raise ValueError(f"every delay must be from 0 to {_LONGEST_DELAY_MS} ms")
@@ -72,7 +82,7 @@ def body_source(name_or_path: str | Path | None) -> str:
 def _body_file(name_or_path: str | Path | None) -> Path:
     shipped = {path.stem: path for path in sorted(_SHIPPED_BODIES.glob("*.toml"))}
     wanted = str(name_or_path or DEFAULT_BODY)
-    path = shipped.get(wanted.lower(), Path(wanted).expanduser())
+    path = shipped.get(wanted.lower(), expanded(wanted))
     if not path.is_file():
         raise UserError(
             f"There is no body {wanted!r}. Give {', '.join(shipped)} or the path of a body file."

@@ -69,8 +69,6 @@ def decode_clip(clip: Path, picture_folder: Path | None = None) -> ClipSummary:
 
 
 def _frames_of(clip: Path) -> Iterator[NDArray[np.uint8]]:
-    if not clip.is_file():
-        raise UserError(f"There is no file {clip}.")
     video = cv2.VideoCapture(str(clip.resolve()), cv2.CAP_FFMPEG)
     try:
         while (decoded := video.read())[0]:

@@ -1,4 +1,6 @@
 import itertools
+import subprocess
+import sys
 
 import pytest
 
@@ -6,7 +8,8 @@ from devbox.errors import UserError
 from devbox.rig_files import rig_path, rigs_folder
 from robotroller.camera.settings import CameraSettings
 from robotroller.config import default_rig_name, load_rig, save_rig
-from robotroller.virtual.body import load_body
+from robotroller.settings import validated
+from robotroller.virtual.body import Response, load_body
 
 SMALLEST = 'servo_port = "/dev/ttyACM9"\n'
 
@@ -51,7 +54,12 @@ def test_a_file_saved_by_notepad_is_the_same():
         (SMALLEST + "[servos]\nreflex_ma = true", "servos.reflex_ma: .*integer.*True"),
         (SMALLEST + '[camera]\nfps = "30"', "camera.fps: .*integer.*'30'"),
         (SMALLEST + "[calibration]\nleft = 5000", "calibration.left: .*4095"),
-        (SMALLEST + '[daemon]\nhost = "0.0.0.0"', "needs a token"),
+        (SMALLEST + '[daemon]\nhost = "http://lab"', "daemon.host: .*name or IP address"),
+        (SMALLEST + '[devbox]\nurl = "devbox.local"', "devbox.url: .*like http://"),
+        (SMALLEST + '[devbox]\nurl = "http://devbox:86210"', "devbox.url: Port out of range"),
+        (SMALLEST + "[camera]\nexposure = 30", r"it belongs under \[camera.controls\]"),
+        (SMALLEST + '[daemon]\nmongo_uri = "x"', "it belongs above all"),
+        ("servo_port = /dev/ttyACM9", "Text goes in quotes"),
         (SMALLEST + "[camera\n", "not valid TOML.*line 2"),
         ("", "servo_port: Field required"),
         (SMALLEST.encode("utf-16"), "UTF-8"),
@@ -76,6 +84,35 @@ def test_unknown_names_list_the_known_ones():
         load_rig(rig_file(SMALLEST) + "2")
     with pytest.raises(UserError, match="a, b"):
         load_body("c")
+
+
+@pytest.mark.parametrize("address", ["rig-computer:8620", "10.0.0.2", "rig:8620/?token=hunter2"])
+def test_a_url_without_its_scheme_is_not_taken_for_a_file(address):
+    with pytest.raises(UserError, match="starts with http://") as raised:
+        load_rig(address)
+    assert "hunter2" not in str(raised.value)
+
+
+def test_the_token_may_be_in_the_environment_and_the_files_own_wins(monkeypatch):
+    daemon = load_rig(rig_file(SMALLEST + '[daemon]\nhost = "0.0.0.0"')).daemon
+    with pytest.raises(UserError, match="needs a token"):
+        daemon.with_token().check_access()
+    monkeypatch.setenv("ROBOTROLLER_TOKEN", "e" * 16 + "\r\n")
+    assert daemon.with_token().token == "e" * 16
+    assert daemon.model_copy(update={"token": "f" * 16}).with_token().token == "f" * 16
+
+
+def test_a_body_that_lacks_a_switch_names_it():
+    response = load_body().response.model_dump()
+    del response["open_ms"]["fire"]
+    with pytest.raises(UserError, match="open_ms lacks fire"):
+        validated(Response, response, "It")
+
+
+def test_checking_options_loads_nothing_slow():
+    modules = "robotroller.cli, robotroller.setup.workshop, robotroller.setup.given"
+    program = f"import sys, {modules}; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 def test_devices_are_found_from_home_or_from_the_file_and_stay_as_written(tmp_path, monkeypatch):

@@ -9,7 +9,8 @@ from devbox.rig_files import rig_path, write_rig_file
 from robotroller.config import default_rig_name, load_rig
 from robotroller.rig_choice import RigChoice
 from robotroller.servos.bus import open_bus
-from robotroller.setup.procedure import Given, set_up
+from robotroller.setup.given import Given
+from robotroller.setup.procedure import set_up
 from robotroller.setup.workshop import open_workshop
 from tests.commands import complaint_of
 from tests.robotroller.rigs import perceive_until

@@ -9,7 +9,7 @@ from robotroller.config import DaemonSettings
 from robotroller.errors import RigError
 from robotroller.stream import REQUEST, RequestKind
 from tests.commands import complaint_of, eventually
-from tests.robotroller.rigs import served_rig
+from tests.robotroller.rigs import rig_file, served_rig
 
 TOKEN = "a-token-of-some-length"
 
@@ -82,7 +82,7 @@ def test_a_viewer_that_never_reads_delays_nobody(served):
     assert sequences == sorted(set(sequences))
 
 
-def test_a_token_guards_everything_and_is_not_passed_on(monkeypatch):
+def test_a_token_guards_everything_and_is_not_passed_on(monkeypatch, tmp_path):
     with served_rig(daemon=DaemonSettings(port=0, token=TOKEN)) as served:
         assert put_action(served).status_code == 401
         with pytest.raises(InvalidStatus, match="401"), stream(served):
@@ -91,7 +91,12 @@ def test_a_token_guards_everything_and_is_not_passed_on(monkeypatch):
             robotroller.connect(served.url)
         with robotroller.connect(f"{served.url}/?token={TOKEN}", viewer=True) as rig:
             assert "token" not in f"{rig.url}{rig.description}".lower()
+        daemon = DaemonSettings(port=int(served.url.rpartition(":")[2]))
+        path = rig_file(served.parts, tmp_path, daemon=daemon)
+        with pytest.raises(RigError, match="ROBOTROLLER_TOKEN"):
+            robotroller.connect(path)
         monkeypatch.setenv("ROBOTROLLER_TOKEN", TOKEN)
+        assert "served already" in complaint_of("robotroller", "serve", "--rig", path)
         with robotroller.connect(served.url) as rig:
             assert rig.perceive().status.episode == 1
 

@@ -8,8 +8,9 @@ from robotroller.calibration import Calibration
 from robotroller.config import load_rig
 from robotroller.errors import RigError
 from robotroller.servos.settings import Servo
+from robotroller.setup.given import Given
 from robotroller.setup.paper_config import read_paper_config
-from robotroller.setup.procedure import Given, set_up
+from robotroller.setup.procedure import set_up
 from robotroller.setup.workshop import Workshop
 from robotroller.virtual.rig import VirtualRig
 from tests.commands import complaint_of
