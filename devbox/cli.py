@@ -43,7 +43,9 @@ def run(
     ] = None,
     token_file: Annotated[Path | None, _path_option("Serve the API, with this token.")] = None,
     host: Annotated[str, Option(help="The API's address.")] = "127.0.0.1",
-    port: Annotated[int, Option(help="The API's port; 0 takes any free one.")] = API_PORT,
+    port: Annotated[
+        int, Option(min=0, max=65535, help="The API's port; 0 takes any free one.")
+    ] = API_PORT,
 ) -> None:
     """Play, in a window or on the panel.
 

@@ -33,7 +33,10 @@ class Gatekeeper:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = HTTPConnection(scope)
         refusal = self._refusal(request) or _size_refusal(request)
-        answer = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else self._app
+        answer = self._app
+        if refusal:
+            # Kept open, the connection would be read to the body's end, beside a real-time loop.
+            answer = JSONResponse({"detail": refusal[1]}, refusal[0], {"Connection": "close"})
         await answer(scope, receive, send)
 
 

@@ -68,7 +68,9 @@ def test_large_requests_are_refused_unread(api):
     with socket.create_connection((api.base_url.host, api.base_url.port), timeout=20) as client:
         head = f"PUT /game?token={TOKEN} HTTP/1.1\r\nHost: devbox\r\nContent-Length: {10**12}"
         client.sendall(f"{head}\r\n\r\n".encode())
-        assert client.recv(12) == b"HTTP/1.1 413"
+        answer = client.makefile("rb").read()  # To the end: the devbox hangs up.
+    assert answer.startswith(b"HTTP/1.1 413")
+    assert b"connection: close" in answer
 
 
 def test_a_malformed_request_is_explained(api):
