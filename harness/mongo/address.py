@@ -16,7 +16,7 @@ _URI = re.compile(
 )
 MALFORMED = (
     "That is not a MongoDB URI. Write mongodb://USER:PASSWORD@HOST:PORT/DATABASE, of which only "
-    "HOST is needed, and percent-encode any of : / ? @ % in the password."
+    "HOST is needed, and percent-encode any of : / ? @ % + or a space in a password or option."
 )
 
 

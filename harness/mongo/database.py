@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from datetime import timedelta
 from itertools import groupby
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote_plus
 
-import gridfs
+from bson import Binary
+from bson.binary import USER_DEFINED_SUBTYPE
+from bson.codec_options import TypeDecoder, TypeRegistry
 from bson.errors import BSONError
-from pymongo import MongoClient
+from pymongo import MongoClient, ReadPreference, WriteConcern
 from pymongo.errors import ConnectionFailure, InvalidURI, OperationFailure, PyMongoError
 
 from devbox.errors import UserError
@@ -27,9 +29,18 @@ LEASE = timedelta(seconds=15)
 OWN_FIELDS_LEFT_OUT = {"_id": 0, "run_id": 0, "n": 0, "void": 0}
 """What turns a stored record back into the journal's."""
 
+BATCH_RECORDS = 2000
+"""Few enough to cross a slow link before the socket times out."""
+
+UNSTORABLE = (BSONError, UnicodeError)
+"""As for a folder's name that is not UTF-8."""
+
 _DEFAULT_DATABASE = "physical_atari"
 _TIMEOUTS = {"serverSelectionTimeoutMS": 2000, "connectTimeoutMS": 2000, "socketTimeoutMS": 20_000}
-_NOT_ALLOWED_CODES = (13, 18, 8000)  # Unauthorized, AuthenticationFailed, and Atlas's for both.
+_ELECTION_MS = 15_000
+"""A replica set usually takes up to 12 s to choose a new primary."""
+_UNAUTHORIZED = 13
+_REFUSAL_CODES = (_UNAUTHORIZED, 18, 8000)  # Also AuthenticationFailed, and Atlas's for both.
 _DETAILS = re.compile(r" \(configured timeouts|, Timeout: ")
 
 
@@ -37,24 +48,48 @@ class MongoError(UserError):
     """Its message never holds the URI's password."""
 
 
+class _LongIntegers(TypeDecoder):
+    """BSON's integers end at 64 bits. A longer one, such as a seed, is stored as its digits."""
+
+    bson_type = Binary
+
+    def transform_bson(self, value: Binary) -> object:
+        return int(value) if value.subtype == USER_DEFINED_SUBTYPE else value
+
+    @staticmethod
+    def encode(value: object) -> object:
+        return Binary(b"%d" % value, USER_DEFINED_SUBTYPE) if isinstance(value, int) else value
+
+
 class Database:
     def __init__(self, client: MongoClient[Document], server: str) -> None:
         self.server = server
-        self._database = database = client.get_default_database(_DEFAULT_DATABASE)
+        types = TypeRegistry([_LongIntegers()], _LongIntegers.encode)
+        # What is sent, fetched and deleted depends on what was last written, whatever the URI says.
+        self._database = database = client.get_default_database(
+            _DEFAULT_DATABASE,
+            client.codec_options.with_options(type_registry=types),
+            ReadPreference.PRIMARY,
+            None if client.write_concern.acknowledged else WriteConcern(w=1),
+        )
         self.runs, self.records = database.runs, database.records
         self.files, self.chunks = database.fs.files, database.fs.chunks
-        self.bucket = gridfs.GridFSBucket(database)
 
     def create_indexes(self) -> None:
         self.records.create_index([("run_id", 1), ("n", 1)], unique=True)
         self.runs.create_index("settings.name")
         self.runs.create_index("settings.parent")
+        # As GridFS has it, for another program may have made these two in its own way.
+        if not self.chunks.find_one({}, {"_id": 1}):
+            self.files.create_index([("filename", 1), ("uploadDate", 1)])
+            self.chunks.create_index([("files_id", 1), ("n", 1)], unique=True)
 
     def find_runs(self, query: Facts) -> list[Document]:
         """Each with `live`, which says whether some process is writing it now."""
         now = self._database.command("hello")["localTime"]  # Other machines' clocks may differ.
         ours = {**query, "settings.format_version": {"$exists": True}}  # Sacred has `runs` too.
-        runs = list(self.runs.find(ours, {"settings.rig_description": 0, "settings.body": 0}))
+        brief = {"settings.rig_description": 0, "settings.body": 0}
+        runs = list(self.runs.find(ours, brief, batch_size=BATCH_RECORDS // 4))
         for run in runs:
             run["live"] = bool(run.get("writer")) and now - run["seen_at"] < LEASE
         return sorted(runs, key=lambda run: run["settings"]["name"])
@@ -86,25 +121,14 @@ class Database:
         last = self.records.find_one({"run_id": run_id}, {"n": 1}, sort=[("n", -1)])
         return last["n"] + 1 if last else 0
 
-    def check_same_history(self, run_id: str, stored: int, local: list[Document]) -> None:
+    def check_same_history(self, run_id: str, number: int, local: Document) -> None:
         """A record holds its wall time, so two sittings cannot agree on one by chance."""
-        if (last := min(stored, len(local)) - 1) < 0:
-            return
-        if self.records.find_one({"run_id": run_id, "n": last}, OWN_FIELDS_LEFT_OUT) != local[last]:
+        if self.records.find_one({"run_id": run_id, "n": number}, OWN_FIELDS_LEFT_OUT) != local:
             raise UserError(
                 f"This copy of the run and the one in {self.server} have each gone their own way. "
                 "Both are kept. `harness pull --out` fetches that one, and `harness push "
                 "--replace` overwrites it."
             )
-
-
-def file_id(run_id: str, name: str) -> str:
-    """A file's name changes with its contents, so uploading it twice makes one file."""
-    return f"{run_id}/{name}"
-
-
-def files_of(run_id: str) -> dict[str, str]:
-    return {"$gte": f"{run_id}/", "$lt": f"{run_id}0"}  # 0 is the character after /.
 
 
 def writer_name(folder: RunFolder) -> str:
@@ -115,7 +139,10 @@ def writer_name(folder: RunFolder) -> str:
 def connect(uri: str) -> Iterator[Database]:
     """The library's errors become ours, and are not chained, since they can quote the URI."""
     server = server_of(uri)
-    timeouts: Document = {k: v for k, v in _TIMEOUTS.items() if k.lower() not in uri.lower()}
+    usual = dict(_TIMEOUTS)
+    if "," in server or uri.startswith("mongodb+srv:") or "replicaset=" in uri.lower():
+        usual["serverSelectionTimeoutMS"] = _ELECTION_MS
+    timeouts: Document = {k: v for k, v in usual.items() if k.lower() not in uri.lower()}
     try:
         with warnings.catch_warnings(action="error", category=UserWarning):
             client: MongoClient[Document] = MongoClient(uri, **timeouts)
@@ -134,16 +161,33 @@ def connect(uri: str) -> Iterator[Database]:
     except ConnectionFailure as error:
         reason = _DETAILS.split(_without_password(error, uri))[0]
         raise MongoError(f"{server} cannot be reached ({reason}).") from None
-    except (PyMongoError, BSONError, OverflowError) as error:
-        if isinstance(error, OperationFailure) and error.code in _NOT_ALLOWED_CODES:
+    except (PyMongoError, *UNSTORABLE) as error:
+        if isinstance(error, OperationFailure) and error.code in _REFUSAL_CODES:
             reason = str((error.details or {}).get("errmsg")).partition("{")[0].strip(" .")
-            reason += ". Check the URI's user, password and database."
-            raise MongoError(f"{server} refused: {_without_password(reason, uri)}") from None
+            remedy = _remedy(error.code, uri)
+            raise MongoError(
+                f"{server} refused: {_without_password(reason, uri)}. {remedy}"
+            ) from None
         raise MongoError(f"{server} failed: {_without_password(error, uri)}") from None
+
+
+def _remedy(code: int | None, uri: str) -> str:
+    if code == _UNAUTHORIZED:
+        return "The URI needs a user with the role readWrite on its database, or read to fetch."
+    remedy = "Check the URI's user, password and database."
+    if "+" in _password_of(uri):
+        remedy += " A + in a password is read as a space: write %2B."
+    if "authsource=" not in uri.lower():
+        remedy += " For a user made in the database admin, add ?authSource=admin."
+    return remedy
+
+
+def _password_of(uri: str) -> str:
+    return uri.partition("://")[2].rpartition("@")[0].partition(":")[2]
 
 
 def _without_password(error: object, uri: str) -> str:
     text = str(error)
-    if password := uri.partition("://")[2].rpartition("@")[0].partition(":")[2]:
-        text = text.replace(password, "***").replace(unquote(password), "***")
+    if password := _password_of(uri):
+        text = text.replace(password, "***").replace(unquote_plus(password), "***")
     return text

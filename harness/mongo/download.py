@@ -4,22 +4,17 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from gridfs.errors import CorruptGridFile, NoFile
 
 from devbox.errors import UserError
-from harness.mongo.database import (
-    OWN_FIELDS_LEFT_OUT,
-    Database,
-    Document,
-    file_id,
-    files_of,
-)
-from harness.store.files import replacing
+from harness.mongo.database import BATCH_RECORDS, OWN_FIELDS_LEFT_OUT, Database, Document
+from harness.mongo.files import StoredFiles
 from harness.store.folder import RunFolder, created, is_unused
-from harness.store.header import age_of, read_notes
-from harness.store.journal import append_records, mend_journal
+from harness.store.header import age_of, check_whole, read_notes
+from harness.store.journal import append_records, cut_journal, records_from, skim
 
 _PIECE = re.compile(r"[\w-]+\.safetensors\.gz")
 _ATTEMPTS = 3
@@ -63,19 +58,25 @@ def download(database: Database, run_id: str, path: Path, depth: Depth) -> RunFo
     if folder.is_being_written():  # Then this is the original.
         return folder
     with folder.locked():
-        local = mend_journal(folder.journal)
         stored = database.record_count(run_id)
-        database.check_same_history(run_id, stored, local)
-        if stored < len(local):
+        count, end, last = skim(folder.journal, stored)
+        if last:
+            database.check_same_history(run_id, count - 1, last[-1])
+        if any(records_from(folder.journal, end)):  # This copy is further on.
             return folder
+        cut_journal(folder.journal, end)
         # Files first: with records alone, the folder would seem up to date when it is not.
         if depth >= Depth.CHECKPOINT:
             _download_files(database, run_id, folder, depth)
-        newer = {"run_id": run_id, "n": {"$gte": len(local)}}
-        records = list(database.records.find(newer, OWN_FIELDS_LEFT_OUT).sort("n"))
-        if depth >= Depth.CHECKPOINT and len(local) + len(records) > stored:
-            _download_files(database, run_id, folder, depth)  # It may have ended meanwhile.
-        append_records(folder.journal, records)
+            if (latest := database.record_count(run_id)) > stored:  # It may have ended meanwhile.
+                stored = latest
+                _download_files(database, run_id, folder, depth)
+        newer = {"run_id": run_id, "n": {"$gte": count, "$lt": stored}}
+        found = database.records.find(newer, OWN_FIELDS_LEFT_OUT, batch_size=BATCH_RECORDS).sort(
+            "n"
+        )
+        while records := list(islice(found, BATCH_RECORDS)):
+            append_records(folder.journal, records)
     return folder
 
 
@@ -85,41 +86,35 @@ def _is_for(path: Path, run_id: str) -> bool:
 
 
 def _download_files(database: Database, run_id: str, folder: RunFolder, depth: Depth) -> None:
+    files = StoredFiles(database, run_id)
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
-            _download_checkpoint(database, run_id, folder, depth)
+            stored = database.checkpoint_of(run_id)
+            if stored and not _has_checkpoint(folder, stored["age"]):
+                files.fetch(stored["file"], folder.checkpoint)
             break
         except (NoFile, CorruptGridFile):  # A run in progress has replaced it meanwhile.
             if not attempts_left:
                 raise
     if depth < Depth.REPLAY or not folder.checkpoint.exists():
         return
-    stored = set(database.files.distinct("_id", {"_id": files_of(run_id)}))
+    names = files.names()
     with folder.checkpoint.open("rb") as file:
         pieces = read_notes(file)["replay"]
     for piece in filter(_PIECE.fullmatch, pieces):
-        identity = file_id(run_id, f"{folder.replay.name}/{piece}")
-        if identity in stored and not (folder.replay / piece).exists():
+        name = f"{folder.replay.name}/{piece}"
+        if name in names and not (folder.replay / piece).exists():
             folder.replay.mkdir(exist_ok=True)
-            _download_file(database, identity, folder.replay / piece)
+            with suppress(NoFile):  # A run in progress has outgrown it meanwhile.
+                files.fetch(files.id_of(name), folder.replay / piece)
     for path in folder.replay.glob("*"):
         if path.name not in pieces:
             path.unlink()
 
 
-def _download_checkpoint(database: Database, run_id: str, folder: RunFolder, depth: Depth) -> None:
-    if (stored := database.checkpoint_of(run_id)) is None:
-        return
+def _has_checkpoint(folder: RunFolder, age: list[float]) -> bool:
+    """A whole one, at least as far on."""
     with suppress(FileNotFoundError, UserError), folder.checkpoint.open("rb") as file:
-        if age_of(read_notes(file)) >= stored["age"]:
-            if depth == Depth.REPLAY:  # Only then is checking it worth importing torch.
-                from harness.store.checkpoint import load_checkpoint
-
-                load_checkpoint(folder.checkpoint)
-            return
-    _download_file(database, stored["file"], folder.checkpoint)
-
-
-def _download_file(database: Database, identity: str, path: Path) -> None:
-    with replacing(path) as draft, draft.open("wb") as file:
-        database.bucket.download_to_stream(identity, file)
+        check_whole(file)
+        return age_of(read_notes(file)) >= age
+    return False

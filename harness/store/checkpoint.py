@@ -16,7 +16,7 @@ from safetensors.torch import save_file
 from agent.interface import DivergedError, State
 from harness.store.files import replacing
 from harness.store.folder import FORMAT_VERSION, Facts
-from harness.store.header import damaged, decode_notes
+from harness.store.header import MISMATCH, checksum, damaged, decode_notes
 
 Tensors = Mapping[str, torch.Tensor]
 
@@ -61,7 +61,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
             return Checkpoint(State(tensors), {})
         metadata.pop("sha256")
         if notes["sha256"] != _file_sha256(tensors, metadata):
-            raise ValueError("its contents do not match its checksum")
+            raise ValueError(MISMATCH)
     except (SafetensorError, KeyError, ValueError) as error:
         raise damaged(path, error) from error
     for key, tensor in tensors.items():
@@ -87,8 +87,7 @@ def weights_sha256(weights: Tensors) -> str:
 
 def _file_sha256(tensors: Tensors, metadata: Mapping[str, str]) -> str:
     layout = {name: (str(tensor.dtype), tensor.shape) for name, tensor in tensors.items()}
-    described = json.dumps([metadata, layout, weights_sha256(tensors)], sort_keys=True)
-    return hashlib.sha256(described.encode()).hexdigest()
+    return checksum(metadata, layout, weights_sha256(tensors))
 
 
 def _bytes_of(tensor: torch.Tensor) -> NDArray[np.uint8]:

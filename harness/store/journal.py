@@ -3,7 +3,9 @@
 import json
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -37,36 +39,52 @@ def append_records(journal: Path, records: Iterable[Facts]) -> None:
 
 def read_journal(journal: Path) -> list[Record]:
     """Every whole record, void or not."""
-    return read_from(journal, 0)[0]
+    return [record for record, _ in records_from(journal)]
 
 
-def read_from(journal: Path, offset: int) -> tuple[list[Record], int]:
-    """The whole records from a byte on, and the byte at which they end.
+def records_from(journal: Path, offset: int = 0) -> Iterator[tuple[Record, int]]:
+    """Each whole record from a byte on, with the byte at which it ends.
 
     A last line that is not a record was cut short, or is being written.
     """
-    lines = _bytes_from(journal, offset).split(b"\n")[:-1]
-    records = []
-    for number, line in enumerate(lines, 1):
-        if (record := _parse(line)) is not None:
-            records.append(record)
-        elif number == len(lines):
-            break
-        elif line.strip():
-            raise UserError(
-                f"Line {number} of {journal} is damaged. Delete that line: later records carry "
-                "the totals."
-            )
-        offset += len(line) + 1
-    return records, offset
+    if not journal.exists():
+        return
+    with journal.open("rb") as file:
+        file.seek(offset)
+        for line in file:
+            if not line.endswith(b"\n"):
+                return
+            offset += len(line)
+            if (record := _parse(line)) is not None:
+                yield record, offset
+            elif line.strip():
+                if file.readline().endswith(b"\n"):
+                    file.seek(0)
+                    number = file.read(offset).count(b"\n")
+                    raise UserError(
+                        f"Line {number} of {journal} is damaged. Delete that line: later records "
+                        "carry the totals."
+                    )
+                return
+
+
+def skim(journal: Path, most: int | None, kept: int = 1) -> tuple[int, int, list[Record]]:
+    """Of the first `most` records: their number, the byte at which they end, and the last few."""
+    last = deque(enumerate(islice(records_from(journal), most), 1), maxlen=kept)
+    count, (_, end) = last[-1] if last else (0, ({}, 0))
+    return count, end, [record for _, (record, _) in last]
 
 
 def mend_journal(journal: Path) -> list[Record]:
     """Cut off a torn last line, and return the records. Only for the holder of the run's lock."""
-    records, length = read_from(journal, 0)
+    found = list(records_from(journal))
+    cut_journal(journal, found[-1][1] if found else 0)
+    return [record for record, _ in found]
+
+
+def cut_journal(journal: Path, length: int) -> None:
     if journal.exists() and journal.stat().st_size > length:
         os.truncate(journal, length)
-    return records
 
 
 def without_void(records: Sequence[Record]) -> list[Record]:

@@ -1,28 +1,36 @@
 """Against a real mongod."""
 
+import os
 import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
+import tracemalloc
 from contextlib import closing, suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import bson
 import gridfs
 import pytest
+import torch
+from pymongo import MongoClient, monitoring
 
+from agent.interface import State
 from devbox.errors import UserError
 from devbox.rig_files import rig_path
 from harness.bench.mongo_server import Relay
 from harness.bench.synthetic_runs import write_run
 from harness.mongo.address import find_mongo
-from harness.mongo.database import MongoError
+from harness.mongo.database import MongoError, connect
 from harness.mongo.following import LAST_CHANCE_SECONDS, Follower
-from harness.mongo.upload import push_runs
+from harness.mongo.upload import Upload, push_runs
+from harness.store.checkpoint import save_checkpoint
 from harness.store.folder import RunFolder
-from harness.store.journal import read_journal
+from harness.store.journal import append_records, read_journal
 from tests.commands import command_line, complaint_of, eventually
 from tests.harness.fakes import SPONGE
 
@@ -43,6 +51,30 @@ def stopped(harness, database):
     harness(f"run {SPONGE} --steps 400 --set signal_at=350 --out run --mongo none", STOPPED)
     assert not database.list_collection_names()
     return RunFolder(Path("run").absolute())
+
+
+@pytest.fixture
+def traffic(monkeypatch):
+    """Every command that our own connections send, and every reply."""
+
+    class Listener(monitoring.CommandListener):
+        def started(self, event):
+            messages.append(event.command)
+
+        def succeeded(self, event):
+            messages.append(event.reply)
+
+    messages = []
+    listening = partial(MongoClient, event_listeners=[Listener()])
+    monkeypatch.setattr("harness.mongo.database.MongoClient", listening)
+    return messages
+
+
+def run_with_weights(megabytes):
+    folder = write_run(Path("large"), 10)
+    notes = {"restarts": 0, "progress": {"steps": 1, "wall_seconds": 1}, "replay": []}
+    save_checkpoint(folder.checkpoint, State({"w": torch.rand(megabytes << 18)}), notes)
+    return folder
 
 
 def files_of(folder):
@@ -192,6 +224,9 @@ def test_a_password_is_never_stored_or_printed(harness, database, mongod_port):
     seen += (str(path.read_bytes()) for path in Path().rglob("*") if path.is_file())
     seen.append(refusal := harness.complaint(f"push --mongo {uri.replace('w0rd', 'word')}"))
     assert "Check the URI's user, password" in refusal
+    assert "authSource=admin" in refusal
+    seen.append(refusal := harness.complaint(f"push --mongo {uri.replace('%2F', '+')}"))
+    assert "write %2B" in refusal
     for mistaken in (uri.replace("%2F", "/"), uri.replace("%2F", "%"), f"{uri}?w0rd", uri[:24]):
         seen.append(harness.complaint(f"push --mongo {mistaken}"))
     for words in (["push", uri], ["pull", "x", "--out", "--mongo", uri]):
@@ -296,3 +331,89 @@ def test_a_stale_copy_of_part_of_a_sweep_hides_nothing_that_is_stored(harness, d
     page = Path(harness("report s --out s.html")["report"]).read_text()
     assert "2 runs" in page
     assert "1 in progress" in page
+
+
+def test_no_message_is_too_long_for_a_slow_link(harness, database, traffic):
+    folder = run_with_weights(megabytes=3)
+    harness("push large")
+    assert_stored_exactly(database, folder)
+    harness("pull large")
+    assert files_of(RunFolder(Path("runs/large"))) == files_of(folder)
+    assert 1 << 20 < max(len(bson.encode(message)) for message in traffic) < 1.1 * (1 << 20)
+
+    database.fs.chunks.delete_one({"n": 1})
+    assert "is missing" in harness.complaint("pull large --out holed")
+    assert not RunFolder(Path("holed")).checkpoint.exists()
+
+
+def test_a_long_upload_keeps_saying_that_the_run_is_alive(harness, database, traffic, monkeypatch):
+    monkeypatch.setattr("harness.mongo.upload._RENEWAL_SECONDS", 0)
+    with connect(find_mongo(None)) as ours:
+        upload = Upload(ours, run_with_weights(megabytes=2))
+        upload.announce()
+        upload.catch_up()
+    chunks = [n for n, message in enumerate(traffic) if message.get("insert") == "fs.chunks"]
+    assert any("seen_at" in str(m) for m in traffic[chunks[0] : chunks[-1]] if "update" in m)
+
+
+def test_push_checks_only_a_checkpoint_that_it_sends_and_needs_no_torch(harness, database):
+    folder = run_with_weights(megabytes=1)
+    good = folder.checkpoint.read_bytes()
+    folder.checkpoint.write_bytes(bad := good[:-4] + b"oops")
+    assert "do not match" in harness.complaint("push large")
+    assert not database.fs.files.count_documents({})
+    folder.checkpoint.write_bytes(good)
+    command = [sys.executable, "-X", "importtime", "-m", "harness", "push", "large"]
+    assert (
+        " torch" not in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    )
+    folder.checkpoint.write_bytes(bad)
+    assert harness("push large")["pushed"][0]["files"] == 0
+    assert gridfs.GridFS(database).find_one().read() == good
+
+
+def test_what_json_holds_and_bson_does_not_comes_back_the_same(harness, database):
+    odd = {"seed": 2**128 - 1, "low": -(2**63) - 1, "net.width": 1, "$cost": 2.0, "é": {"": None}}
+    folder = write_run(Path("odd"), 10, agent_settings=odd)
+    append_records(folder.journal, [read_journal(folder.journal)[0] | {"agent": odd}])
+    write_run(Path("unfit"), 10, game=os.fsdecode(b"\xff"))
+    assert "unfit was not pushed" in harness.complaint("push unfit odd")
+    harness("pull odd")
+    copy = RunFolder(Path("runs/odd"))
+    assert copy.settings.read_bytes() == folder.settings.read_bytes()
+    assert copy.journal.read_bytes() == folder.journal.read_bytes()
+
+
+def test_a_uri_cannot_ask_for_stale_reads_or_unconfirmed_writes(harness, database, stopped):
+    uri = f"{find_mongo(None)}?w=0&readPreference=secondary"
+    with connect(uri) as ours:
+        assert ours.records.read_preference.name == "Primary"
+        assert ours.records.write_concern.acknowledged
+    harness(f"push run --mongo {uri}")
+    assert_stored_exactly(database, stopped)
+    with connect(uri.replace("w=0", "w=majority")) as ours:
+        assert ours.records.write_concern.document == {"w": "majority"}
+
+
+def test_only_a_replica_set_is_given_the_time_of_an_election(mongod_port):
+    def patience(uri):
+        with connect(uri) as ours:
+            return ours.runs.database.client.options.server_selection_timeout
+
+    host = f"127.0.0.1:{mongod_port}"
+    assert patience(f"mongodb://a,b:c@{host}") == 2
+    assert patience(f"mongodb://{host},{host}") == patience(f"mongodb://{host}/?replicaSet=x") > 12
+    assert patience(f"mongodb://{host}/?replicaSet=x&serverSelectionTimeoutMS=1000") == 1
+
+
+def test_a_journal_is_moved_without_being_held_in_memory(harness, database, monkeypatch):
+    for module in ("upload", "download"):
+        monkeypatch.setattr(f"harness.mongo.{module}.BATCH_RECORDS", 50)
+    size = write_run(Path("long"), 40_000).journal.stat().st_size
+    harness("runs")  # What it imports is not counted.
+    for words in ("push long", "push long", "pull long"):
+        tracemalloc.start()
+        harness(words)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < size

@@ -1,6 +1,7 @@
 import math
 import pickle
 import resource
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from devbox.errors import UserError
 from harness.store.checkpoint import load_checkpoint, save_checkpoint, weights_sha256
 from harness.store.files import CannotWriteError, replacing
 from harness.store.folder import RunFolder, created, new_folder
+from harness.store.header import check_whole
 from harness.store.journal import (
     append_records,
     mend_journal,
@@ -54,6 +56,20 @@ def test_a_pickle_half_a_checkpoint_or_any_changed_byte_is_an_error(folder):
         folder.checkpoint.write_bytes(content)
         with pytest.raises(UserError, match=r"damaged|format version"):
             load_checkpoint(folder.checkpoint)
+        with pytest.raises(UserError, match="damaged"), folder.checkpoint.open("rb") as file:
+            check_whole(file)
+
+
+def test_a_checkpoint_of_any_types_passes_the_check_that_needs_no_torch(folder):
+    types = (torch.bfloat16, torch.float16, torch.float64, torch.bool, torch.uint8, torch.int64)
+    weights = {str(kind): torch.ones(2, 3, dtype=kind) for kind in types}
+    save_checkpoint(folder.checkpoint, State(weights, {"é": torch.tensor(1.0)}), {})
+    for path in (folder.checkpoint, Path(__file__).parent / "format_1" / folder.checkpoint.name):
+        with path.open("rb") as file:
+            check_whole(file)
+    folder.checkpoint.write_bytes(folder.checkpoint.read_bytes() + b" ")
+    with pytest.raises(UserError, match="checksum"), folder.checkpoint.open("rb") as file:
+        check_whole(file)
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(folder):
