@@ -18,19 +18,24 @@ def start_child(
     orders: object,
     *,
     errors: IO[bytes] | None = None,
-    defaults: Mapping[str, str] = {},
+    variables: Mapping[str, str] = {},
+    folder: Path | None = None,
+    at_one_remove: bool = False,
 ) -> "subprocess.Popen[bytes]":
     """Orders may hold a password, which a command line would show to every user.
 
-    `defaults` are for environment variables. Ctrl-C reaches only the parent.
+    Ctrl-C reaches only the parent. `at_one_remove` puts a shell between the two, for a parent
+    that kills its own children as it ends, as a worker of Ray's does.
     """
     path = os.pathsep.join(filter(None, (str(_PACKAGES), os.environ.get("PYTHONPATH"))))
+    shell = ["/bin/sh", "-c", '"$@"; exit', "sh"] if at_one_remove else []
     child = subprocess.Popen(
-        [sys.executable, "-P", "-m", module],
+        [*shell, sys.executable, "-P", "-m", module],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=errors,
-        env={**defaults, **os.environ, "PYTHONPATH": path},
+        cwd=folder,
+        env={**os.environ, **variables, "PYTHONPATH": path},
         process_group=0,
     )
     assert child.stdin is not None

@@ -23,35 +23,35 @@ _REPORT = "report"
 
 
 def sweep(
-    file: Annotated[
-        Path,
-        Argument(help="A TOML file of games, seeds and the rest.", exists=True, dir_okay=False),
-    ],
+    file: Annotated[Path, Argument(help="A TOML file of games, seeds and the rest.")],
     *,
     out: Annotated[
         Path | None, Option(help="The folder for its runs.  [default: ./runs/FILE's name]")
     ] = None,
     jobs: Annotated[
         int | None,
-        Option(min=1, help="The most runs at once.  [default: as many as cores and memory allow]"),
+        Option(min=1, help="The most runs at once.  [default: what cores, GPUs and memory allow]"),
     ] = None,
     ray: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster: HOST:PORT, or auto.")
+        str | None,
+        Option(
+            metavar="ADDRESS",
+            help="Run on this Ray cluster: HOST:PORT or auto on one of its nodes, or ray://HOST:PORT.",
+        ),
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only check the file, and list.")] = False,
     mongo: options.Mongo = None,
     as_json: JsonOption = False,
 ) -> None:
     """Do a grid of runs. Started again, it skips those finished and resumes those broken."""
-    find_mongo(mongo)
+    if not (file := file.expanduser()).is_file():
+        raise UserError(f"There is no file {file}. Give a sweep's TOML file, as in sweeps/.")
     out = (out or DEFAULT_STORE / file.stem).expanduser().resolve()
 
     from harness.sweep.sweeping import Sweep
 
-    checked = Sweep(file, out)
-    if not ray:
-        checked.check_rigs()
-    swept = checked.survey() if dry_run else checked.carry_out(mongo, jobs, ray)
+    checked = Sweep(file, out, mongo, ray)
+    swept = checked.survey() if dry_run else checked.carry_out(jobs)
     rows = [(row["name"], row["state"], rate(row["reward_per_minute"])) for row in swept.runs]
     left = [row for row in swept.runs if row["state"] != FINISHED]
     hours = sum(row["planned_rig_seconds"] for row in swept.runs) / 3600

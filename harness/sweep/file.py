@@ -20,9 +20,11 @@ from harness.plan import (
     parse_frames,
 )
 from harness.policy import DEFAULT_AGENT, DEFAULT_TRAINING_AGENT
-from robotroller.settings import Settings, load_toml
+from robotroller.settings import Settings, read_toml, validated
 
 Item = TypeVar("Item")
+
+_LENGTHS = {"hours", "minutes", "steps", "frames"}
 
 
 def _listed(value: object) -> list[Any]:
@@ -69,8 +71,8 @@ class SweepFile(Stage):
     agents: Axis[Name] = Field(default=[DEFAULT_AGENT])
     set: dict[str, Any] = Field(default={})
     """Each setting's values; or under an agent's name, a table of those for it alone."""
-    gpus: float = Field(default=0, ge=0, le=1)
-    """The share of a GPU that each run asks Ray for."""
+    gpus: float | None = Field(default=None, ge=0, le=1)
+    """The share of a GPU that each run has. By default, runs are spread over those there are."""
     keep_replay: bool = False
     train: Train | None = None
     evaluate: Stage | None = None
@@ -87,7 +89,9 @@ class SweepFile(Stage):
 
 
 def load_sweep(path: Path) -> SweepFile:
-    sweep = load_toml(SweepFile, path)
+    values = read_toml(path)
+    _check_placement(values, path)
+    sweep = validated(SweepFile, values, str(path), strict=True)
     if sweep.train and {"rigs", "bodies"} & sweep.model_fields_set:
         raise UserError(f"{path} has [train], so rigs and bodies belong in [evaluate] or [adapt].")
     if sweep.train and "agents" not in sweep.model_fields_set:
@@ -101,3 +105,18 @@ def load_sweep(path: Path) -> SweepFile:
     if sweep.adapt and not sweep.evaluate:
         raise UserError(f"{path} has [adapt], so it needs [evaluate] to say how long to evaluate.")
     return sweep
+
+
+def _check_placement(values: dict[str, Any], path: Path) -> None:
+    """In TOML, a line added at the end of the file belongs to the last table."""
+    lacking = SweepFile.model_fields.keys() - values.keys() - {"set", "train", "evaluate", "adapt"}
+    if _LENGTHS & values.keys():
+        lacking -= _LENGTHS
+    tables = {name: values.get(name) for name in ("set", "train")}
+    if isinstance(tables["set"], dict):
+        tables |= {f"set.{agent}": table for agent, table in tables["set"].items()}
+    for name, table in tables.items():
+        if isinstance(table, dict) and (strays := sorted(lacking & table.keys())):
+            raise UserError(
+                f"In {path}, {strays[0]} has fallen under [{name}]. Move it above the first table."
+            )

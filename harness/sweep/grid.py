@@ -4,8 +4,9 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 
@@ -19,7 +20,9 @@ from harness.training.names import find_environment
 from robotroller.config import VIRTUAL
 from robotroller.rig_choice import is_url
 
-MOST_RUNS = 10_000
+USUAL_STEPS_PER_SECOND = 30
+
+_MOST_RUNS, _MOST_STEPS = 10_000, 50_000
 _LONGEST_NAME = 150
 
 
@@ -31,16 +34,16 @@ class Step:
     before: Plan | None = None
     """For an adaptation, the evaluation that it starts from."""
 
-    @property
+    @cached_property
     def folder(self) -> RunFolder:
         assert self.plan.home.out is not None
         return RunFolder(self.plan.home.out)
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.plan.home.prefix + self.folder.path.name
 
-    @property
+    @cached_property
     def rig(self) -> str | None:
         """The physical rig, which only one step may have at a time."""
         place = self.plan.place
@@ -55,30 +58,47 @@ class Grid:
     def __init__(self, sweep: SweepFile, file: Path, out: Path, sweep_id: str) -> None:
         self._sweep, self._file, self._out, self._id = sweep, file, out, sweep_id
 
-    def chains(self) -> list[Chain]:
+    def chains(self) -> Iterator[Chain]:
         """Seed by seed, so that a sweep stopped early has something of every condition."""
+        self._check_size()
         sweep, duration = self._sweep, self._sweep.duration()
         games = list(map(find_environment, sweep.games))
         trained = Place(SIM, training=sweep.train.training()) if sweep.train else None
         places = [trained] if trained else self._places(sweep, None)
-        variants = sum(math.prod(map(len, sweep.axes_of(a).values())) for a in sweep.agents)
-        if (count := len(sweep.seeds) * len(games) * len(places) * variants) > MOST_RUNS:
-            raise UserError(f"{self._file} asks for {count:,} runs; the limit is {MOST_RUNS:,}.")
         agents = [(agent, changes) for agent in sweep.agents for changes in sweep.changes_of(agent)]
         stages = [
             [self._places(stage, place) if stage else [] for stage in (sweep.evaluate, sweep.adapt)]
             for place in places
         ]
-        chains, keeping = [], Keeping(keep_replay=sweep.keep_replay)
+        names, keeping = set[str](), Keeping(keep_replay=sweep.keep_replay)
         for seed, game, (agent, changes), (place, later) in product(
             sweep.seeds, games, agents, zip(places, stages, strict=True)
         ):
             words = [game.title, agent, _name_of(place), *_assignments(changes), f"seed{seed}"]
             home = self._home(self._out, f"{self._out.name}/", "-".join(words), None)
             run = Step(Plan(game, duration, agent, changes, place, seed, home, keeping))
-            chains.append([run, *self._later_steps(run, *later)])
-        _check_distinct((step.name for chain in chains for step in chain), self._file)
-        return chains
+            chain = [run, *self._later_steps(run, *later)]
+            for name in (step.name for step in chain):
+                if name in names:
+                    raise UserError(
+                        f"{self._file} asks for {name} twice. Remove the repeated value."
+                    )
+                names.add(name)
+            yield chain
+
+    def _check_size(self) -> None:
+        """By arithmetic alone, so that any size is refused at once."""
+        sweep = self._sweep
+        variants = sum(math.prod(map(len, sweep.axes_of(a).values())) for a in sweep.agents)
+        runs = len(sweep.seeds) * len(sweep.games) * _place_count(sweep) * variants
+        if runs > _MOST_RUNS:
+            raise UserError(f"{self._file} asks for {runs:,} runs; the limit is {_MOST_RUNS:,}.")
+        later = sum(map(_place_count, filter(None, (sweep.evaluate, sweep.adapt))))
+        if (steps := runs * (1 + later)) > _MOST_STEPS:
+            raise UserError(
+                f"{self._file} asks for {steps:,} runs, evaluations and adaptations; the limit is "
+                f"{_MOST_STEPS:,}."
+            )
 
     def _later_steps(
         self, run: Step, evaluated_on: list[Place], adapted_on: list[Place]
@@ -152,6 +172,11 @@ def check_folder(step: Step) -> None:
             )
 
 
+def _place_count(stage: Stage) -> int:
+    bodies = len(stage.bodies or [None])
+    return sum(bodies if rig in (SIM, VIRTUAL) else 1 for rig in stage.rigs or [SIM])
+
+
 def _name_of(place: Place) -> str:
     if place.training:
         return "env"
@@ -167,11 +192,3 @@ def _assignments(changes: Mapping[str, object]) -> Iterator[str]:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
-
-
-def _check_distinct(names: Iterable[str], file: Path) -> None:
-    seen = set()
-    for name in names:
-        if name in seen:
-            raise UserError(f"{file} asks for {name} twice. Remove the repeated value.")
-        seen.add(name)

@@ -7,13 +7,15 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from devbox.errors import UserError
+from harness.agents import find_agent
 from harness.child import dismiss, start_child, take_orders
+from harness.plan import SIM
 from harness.store.files import is_held
 from harness.store.folder import Facts, runs_under
 from harness.studies import adapt, carry_out
@@ -23,6 +25,7 @@ LOST = "lost"
 """The state of a step whose process or machine went without a word."""
 
 _PATIENCE_SECONDS = 60
+_CORES_ON_A_RIG = 2
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,14 @@ class Job:
     """The run that the step belongs to."""
     marker: Path
     """A file that is there only on machines that share the sweep's folder."""
-    mongo_uri: str | None
+    mongo_uri: str | None = field(repr=False)
     memory_bytes: int
+    typed_in: Path = field(default_factory=Path.cwd)
+    """Where the user's own agents and environments are looked for."""
+
+    @property
+    def cores(self) -> int:
+        return 1 if self.step.plan.place.rig == SIM else _CORES_ON_A_RIG
 
     @property
     def log(self) -> Path:
@@ -45,14 +54,21 @@ class Launcher:
         self._children: set[subprocess.Popen[bytes]] = set()
         self._lock, self._stopped = threading.Lock(), False
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job, variables: Mapping[str, str]) -> Facts:
         """Its `state`, `error`, `result` and whether it `was_fetched`. Any thread may call this."""
         try:
             job.log.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             return {"state": "failed", "error": f"A node cannot make the sweep's folder: {error}"}
         with job.log.open("ab") as log:
-            child = start_child(__name__, job, errors=log, defaults={"OMP_NUM_THREADS": "1"})
+            child = start_child(
+                __name__,
+                job,
+                errors=log,
+                variables={"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1"), **variables},
+                folder=job.typed_in if os.access(job.typed_in, os.X_OK) else None,
+                at_one_remove=True,
+            )
         with child:
             with self._lock:
                 self._children.add(child)
@@ -79,6 +95,7 @@ class Launcher:
 def perform(job: Job) -> Facts:
     step, deadline = job.step, time.monotonic() + _PATIENCE_SECONDS
     try:
+        find_agent(step.plan.agent)  # A node that lacks it says so before fetching gigabytes.
         # The process that this one replaces may still be saving.
         while any(is_held(run.lock) for run in runs_under(step.folder.path)):
             if time.monotonic() > deadline:
@@ -134,7 +151,8 @@ def _through_mongo(job: Job) -> Iterator[None]:
 
 def main() -> None:
     job = take_orders(lambda: os.kill(os.getpid(), signal.SIGTERM))
-    with os.fdopen(os.dup(sys.stdout.fileno()), "w") as answer:
+    # If the sweep was killed, nobody is left to read the answer.
+    with suppress(BrokenPipeError), os.fdopen(os.dup(sys.stdout.fileno()), "w") as answer:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # An agent may print.
         json.dump(perform(job), answer)
 

@@ -1,111 +1,71 @@
-"""Where a sweep's jobs run: on this machine, or on a Ray cluster."""
+"""What a sweep's jobs are handed to, and the one that runs them on this machine."""
 
-import logging
 import os
-import socket
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
-from urllib.parse import urlsplit
+from queue import SimpleQueue
 
-from devbox.errors import UserError
 from harness.memory import available_bytes
-from harness.plan import SIM
 from harness.store.folder import Facts
 from harness.sweep.job import Job, Launcher
 
-_CORES_ON_A_RIG = 2
-_MOST_QUEUED_ON_RAY = 1000
+MOST_RUNS_A_GPU = 4
+"""Unless the sweep gives `gpus`. Each has its own context there, and nothing limits its memory."""
+
+_VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
 
 
 @dataclass(frozen=True)
 class Runner:
     submit: Callable[[Job], Future[Facts]]
     slots: int
+    stop: Callable[[], object]
+    """Each job saves its run and ends, and then its future is done."""
+    submitted: str = "started"
+    """What can be said of a job that has been submitted."""
 
 
 @contextmanager
-def local_runner(jobs: Sequence[Job], slots: int | None) -> Iterator[Runner]:
-    """By default, as many at once as there are cores for, and memory once they have grown."""
+def local_runner(jobs: Sequence[Job], slots: int | None, gpus: float | None) -> Iterator[Runner]:
+    """By default, as many at once as there are cores and GPUs for, and memory once grown."""
+    devices = [] if gpus == 0 else _visible_gpus()
     if slots is None:
-        slots = len(os.sched_getaffinity(0)) // max(map(_cores, jobs))
+        slots = len(os.sched_getaffinity(0)) // max(job.cores for job in jobs)
         if (memory := available_bytes(Path("/"))) is not None:
             slots = min(slots, memory // max(job.memory_bytes for job in jobs))
-    launcher, slots = Launcher(), max(1, slots)
+        if devices:
+            slots = min(slots, len(devices) * (int(1 / gpus) if gpus else MOST_RUNS_A_GPU))
+    with processes(max(1, slots), [""] if gpus == 0 else devices) as runner:
+        yield runner
+
+
+@contextmanager
+def processes(slots: int, gpus: Sequence[str]) -> Iterator[Runner]:
+    """The slots are dealt out among the `gpus`, if any are named. An empty name hides them all."""
+    launcher, free = Launcher(), SimpleQueue[dict[str, str]]()
+    for variables in islice(cycle([{_VISIBLE_GPUS: gpu} for gpu in gpus] or [{}]), slots):
+        free.put(variables)
+
+    def run(job: Job) -> Facts:
+        variables = free.get()
+        try:
+            return launcher.run(job, variables)
+        finally:
+            free.put(variables)
+
     with ThreadPoolExecutor(slots) as threads:
         try:
-            yield Runner(lambda job: threads.submit(launcher.run, job), slots)
+            yield Runner(lambda job: threads.submit(run, job), slots, launcher.stop)
         finally:
             launcher.stop()
 
 
-@contextmanager
-def ray_runner(
-    jobs: Sequence[Job], slots: int | None, address: str, gpus: float
-) -> Iterator[Runner]:
-    """Leaving ends the workers, and Ray kills their jobs, which keep their last checkpoints."""
-    _check_answers(address)
-    try:
-        import ray
-    except ImportError as error:
-        raise UserError("--ray needs Ray: pip install 'physical-atari[ray]'.") from error
-    with redirect_stdout(sys.stderr), ExitStack() as stack:  # Ray prints the cluster's news.
-        try:
-            ray.init(address=address, logging_level=logging.WARNING)
-        except (ConnectionError, RuntimeError, ValueError) as error:
-            raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from error
-        stack.callback(ray.shutdown)
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
-        needs = {job.step.name: _needs(job, gpus, nodes) for job in jobs}
-        task = ray.remote(_launch)
+def _visible_gpus() -> list[str]:
+    import torch
 
-        def submit(job: Job) -> Future[Facts]:
-            rest = dict(needs[job.step.name])
-            cores, gpu, memory = (rest.pop(key) for key in ("CPU", "GPU", "memory"))
-            options = task.options(
-                num_cpus=cores, num_gpus=gpu, memory=memory, resources=rest, max_retries=0
-            )
-            future: Future[Facts] = options.remote(job).future()
-            return future
-
-        yield Runner(submit, slots or _MOST_QUEUED_ON_RAY)
-
-
-def _launch(job: Job) -> Facts:
-    return Launcher().run(job)
-
-
-def _cores(job: Job) -> int:
-    return 1 if job.step.plan.place.rig == SIM else _CORES_ON_A_RIG
-
-
-def _needs(job: Job, gpus: float, nodes: Sequence[Facts]) -> dict[str, float]:
-    """Ray would wait for ever for what no node has, so that is refused here."""
-    needs = {"CPU": 1, "GPU": gpus, "memory": job.memory_bytes}
-    if job.step.rig:
-        needs[rig := f"rig:{job.step.rig}"] = 1
-        if sum(node.get(rig, 0) for node in nodes) != 1:
-            raise UserError(
-                f"Exactly one node must offer the rig {job.step.rig}. Start it with "
-                f"`ray start --resources='{{\"{rig}\": 1}}' ...`."
-            )
-    fitting = [node for node in nodes if all(node.get(k, 0) >= n for k, n in needs.items())]
-    if not fitting:
-        raise UserError(f"No node of the cluster has all that {job.step.name} needs: {needs}.")
-    return needs | {"CPU": min(_cores(job), max(node["CPU"] for node in fitting))}
-
-
-def _check_answers(address: str) -> None:
-    """Ray itself would go on trying for minutes."""
-    if address == "auto":
-        return
-    try:
-        parts = urlsplit(address if "://" in address else f"//{address}")
-        if not (parts.hostname and parts.port):
-            raise ValueError("give HOST:PORT, ray://HOST:PORT or auto")
-        socket.create_connection((parts.hostname, parts.port), timeout=5).close()
-    except (OSError, ValueError) as error:
-        raise UserError(f"No Ray cluster answers at {address}: {error}.") from error
+    count, named = torch.cuda.device_count(), os.environ.get(_VISIBLE_GPUS)
+    return named.split(",")[:count] if named else list(map(str, range(count)))

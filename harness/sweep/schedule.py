@@ -3,7 +3,7 @@
 import sys
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, as_completed, wait
 from textwrap import shorten
 
 from harness.outcome import FINISHED
@@ -24,23 +24,23 @@ def run_chains(
     stop: StopRequest,
     on_answer: Callable[[Job, Facts], object],
 ) -> None:
-    """A step that fails ends its chain, and no other."""
-    waiting = [deque(chain) for chain in chains]
+    """A step that fails ends its chain, and no other. A stop waits for the runs to be saved."""
+    waiting = deque(map(deque, chains))
     running: dict[Future[Facts], deque[Job]] = {}
     attempts = Counter[str]()
     while (waiting or running) and not stop.signal:
         busy_rigs = {chain[0].step.rig for chain in running.values()}
         blocked = []
-        for chain in waiting:
-            step = chain[0].step
-            if len(running) >= runner.slots or (step.rig and step.rig in busy_rigs):
+        while waiting and len(running) < runner.slots:
+            step = (chain := waiting.popleft())[0].step
+            if step.rig and step.rig in busy_rigs:
                 blocked.append(chain)
                 continue
             busy_rigs.add(step.rig)
             attempts[step.name] += 1
-            print(f"{'started':<12}{step.name}", file=sys.stderr, flush=True)
+            print(f"{runner.submitted:<12}{step.name}", file=sys.stderr, flush=True)
             running[runner.submit(chain[0])] = chain
-        waiting = blocked
+        waiting.extendleft(reversed(blocked))
         done: set[Future[Facts]] = set()
         while not (done or stop.signal):
             done, _ = wait(running, _POLL_SECONDS, FIRST_COMPLETED)
@@ -53,7 +53,11 @@ def run_chains(
             elif state not in _WORTH_RETRYING or attempts[job.step.name] >= _MOST_ATTEMPTS:
                 continue
             if chain:
-                waiting.insert(0, chain)
+                waiting.appendleft(chain)
+    runner.stop()
+    for future in as_completed(running):
+        if (answer := _answer_of(future))["state"] != LOST:  # Or else it had not begun.
+            on_answer(running[future][0], answer)
 
 
 def _answer_of(future: Future[Facts]) -> Facts:

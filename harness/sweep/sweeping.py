@@ -3,26 +3,26 @@
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from devbox.errors import UserError
-from harness.agents import find_agent, settings_of_plan
+from harness.agents import settings_of_plan
 from harness.catalogue import state_of
 from harness.mongo.address import find_mongo
 from harness.outcome import DIVERGED, FINISHED
-from harness.plan import Plan
 from harness.stopping import catching_stop_signals
 from harness.store.files import holding
 from harness.store.folder import Facts
 from harness.store.journal import read_latest_totals
 from harness.studies import is_concluded
+from harness.sweep.cluster import check_cluster, ray_runner
 from harness.sweep.file import load_sweep
-from harness.sweep.grid import Chain, Grid, Step, check_folder
+from harness.sweep.grid import USUAL_STEPS_PER_SECOND, Chain, Grid, Step, check_folder
 from harness.sweep.job import Job
-from harness.sweep.runners import local_runner, ray_runner
+from harness.sweep.runners import local_runner
 from harness.sweep.schedule import run_chains
 from robotroller.config import load_rig
 from robotroller.rig_choice import is_url
@@ -31,8 +31,6 @@ NOT_STARTED = "not started"
 
 _FETCHED = "It was fetched from MongoDB. To run it afresh, give --out a new folder."
 _MARKER_PREFIX = ".sweep-"
-_USUAL_STEPS_PER_SECOND = 30
-_PROCESS_BYTES = 800_000_000
 
 
 @dataclass(frozen=True)
@@ -42,31 +40,44 @@ class Swept:
 
 
 class Sweep:
-    """Constructing one checks all of it, and writes nothing."""
+    """Constructing one checks all of it, the quickest checks first, and writes nothing."""
 
-    def __init__(self, file: Path, out: Path) -> None:
-        self._file, self._out = load_sweep(file), out
+    def __init__(self, file: Path, out: Path, mongo: str | None, ray: str | None) -> None:
+        """Without `mongo`, each run goes where its rig's file says. `ray` is a cluster."""
+        self._file, self._out, self._ray = load_sweep(file), out, ray
+        if out.exists() and not out.is_dir():
+            raise UserError(f"{out} is a file. Give --out a folder.")
         new_marker = out / f"{_MARKER_PREFIX}{uuid4().hex}"
         self._marker = min(out.glob(f"{_MARKER_PREFIX}*"), default=new_marker)
-        self._chains = Grid(self._file, file, out, self._marker.name).chains()
-        self._memory: dict[str, int] = {}
+        self._chains: list[Chain] = []
+        checked = set()
+        for chain in Grid(self._file, file, out, self._marker.name).chains():
+            self._chains.append(chain)
+            plan = chain[0].plan
+            if (condition := repr((plan.game, plan.agent, plan.changes))) not in checked:
+                checked.add(condition)
+                settings_of_plan(plan, {}, f"The [set] of {file}")
+        rigs = {chain[0].plan.place.rig for chain in self._chains}
+        self._uris = {rig: find_mongo(mongo, rig) for rig in rigs}
+        if ray:  # Its rigs are known only to its nodes.
+            check_cluster(ray)
+        else:
+            for rig in {step.plan.place.rig for step in self._steps() if step.rig}:
+                if not is_url(rig):
+                    load_rig(rig)
         for step in self._steps():
             check_folder(step)
-        for step in self._steps():
-            self._memory_bytes(step.plan)
 
-    def check_rigs(self) -> None:
-        """Those of a Ray cluster are known only to its nodes."""
-        for rig in {step.plan.place.rig for step in self._steps() if step.rig}:
-            if not is_url(rig):
-                load_rig(rig)
+        from harness.sweep.sizing import Sizer  # Torch is slow to import.
+
+        sizer = Sizer()
+        self._memory = {step.name: sizer.memory_bytes(step.plan) for step in self._steps()}
 
     def survey(self) -> Swept:
         return Swept([_row(step) for step in self._steps()])
 
-    def carry_out(self, mongo: str | None, slots: int | None, ray: str | None) -> Swept:
-        """`mongo` is the option, without which each run goes where its rig's file says."""
-        uris = {rig: find_mongo(mongo, rig) for rig in {c[0].plan.place.rig for c in self._chains}}
+    def carry_out(self, slots: int | None) -> Swept:
+        ray, gpus = self._ray, self._file.gpus
         answers: dict[str, Facts] = {}
 
         def note(job: Job, answer: Facts) -> None:
@@ -81,12 +92,10 @@ class Sweep:
         refusal = f"Another sweep is running in {self._out}."
         with holding(self._out / ".lock", 0, refusal), ExitStack() as stack:
             self._marker.touch()
-            left = (self._jobs(chain, uris[chain[0].plan.place.rig]) for chain in self._chains)
-            chains = list(filter(None, left))
+            chains = list(filter(None, map(self._jobs, self._chains)))
             if not (jobs := [job for chain in chains for job in chain]):
                 return self.survey()
-            gpus = self._file.gpus
-            opening = ray_runner(jobs, slots, ray, gpus) if ray else local_runner(jobs, slots)
+            opening = ray_runner(jobs, slots, gpus, ray) if ray else local_runner(jobs, slots, gpus)
             runner = stack.enter_context(opening)
             print(f"{len(jobs):,} to do, with logs in {jobs[0].log.parent}", file=sys.stderr)
             with catching_stop_signals() as stop:
@@ -98,58 +107,34 @@ class Sweep:
     def _steps(self) -> Iterator[Step]:
         return (step for chain in self._chains for step in chain)
 
-    def _jobs(self, chain: Chain, mongo_uri: str | None) -> list[Job]:
+    def _jobs(self, chain: Chain) -> list[Job]:
         """A run that has diverged would only do so again."""
         states = [_row(step)["state"] for step in chain]
+        mongo_uri = self._uris[chain[0].plan.place.rig]
         return [
-            Job(step, chain[0], self._marker, mongo_uri, self._memory_bytes(step.plan))
+            Job(step, chain[0], self._marker, mongo_uri, self._memory[step.name])
             for step, state in zip(chain, states, strict=True)
             if state not in (FINISHED, DIVERGED) and states[0] != DIVERGED
         ]
 
-    def _memory_bytes(self, plan: Plan) -> int:
-        """This also checks the agent and its settings."""
-        key = repr((plan.game, plan.agent, plan.changes, plan.duration, plan.purpose))
-        key += repr(plan.place.training)
-        if key not in self._memory:
-            self._memory[key] = _PROCESS_BYTES + _agent_bytes(plan)
-        return self._memory[key]
-
-
-def _agent_bytes(plan: Plan) -> int:
-    agent = find_agent(plan.agent)
-    settings = settings_of_plan(plan, {}, "The sweep's [set]")
-
-    from harness import preparation  # Torch is slow to import.
-    from harness.worlds.turns import open_turns
-
-    preparation.check_game(agent, plan)
-    if plan.place.training:
-        with open_turns(plan, agent.view(settings), 1, 0) as world:
-            task = world.task(plan.duration, learning=plan.purpose != "eval")
-        streams = preparation.streams_of(plan, agent)
-        task = replace(task, streams=streams, planned_steps=1 + task.planned_steps // streams)
-    else:
-        task = preparation.task_of(plan, _USUAL_STEPS_PER_SECOND)
-    with preparation.refusing_unsuitable(plan):
-        return agent.memory_bytes(task, settings)
-
 
 def _row(step: Step, answer: Facts | None = None) -> Facts:
     folder, plan = step.folder, step.plan
-    latest = read_latest_totals(folder.journal)
-    state = state_of(latest, live=folder.is_being_written()) if folder.exists() else NOT_STARTED
+    latest, state = None, NOT_STARTED
+    if folder.exists():
+        latest = read_latest_totals(folder.journal)
+        state = state_of(latest, live=folder.is_being_written())
     if state == FINISHED and step.before and not is_concluded(folder):
         state = "interrupted"
-    planned_steps = plan.duration.planned_steps(_USUAL_STEPS_PER_SECOND)
+    planned_steps = plan.duration.planned_steps(USUAL_STEPS_PER_SECOND)
     if step.before:
-        planned_steps += step.before.duration.planned_steps(_USUAL_STEPS_PER_SECOND)
+        planned_steps += step.before.duration.planned_steps(USUAL_STEPS_PER_SECOND)
     row: dict[str, Any] = {
         "name": step.name,
         "run": str(folder.path),
         "state": answer["state"] if answer else state,
         "error": (answer or latest or {}).get("error"),
-        "planned_rig_seconds": planned_steps / _USUAL_STEPS_PER_SECOND,
+        "planned_rig_seconds": planned_steps / USUAL_STEPS_PER_SECOND,
     }
     return row | {key: (latest or {}).get(key) for key in ("reward_per_minute", "weights_sha256")}
 

@@ -5,31 +5,66 @@ import os
 import socket
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
 
 from devbox.errors import UserError
-from harness.store.journal import read_journal
-from harness.sweep.runners import ray_runner
-from tests.commands import command_line, eventually, result_of
-from tests.harness.fakes import SPONGE
-from tests.harness.test_sweep import AGENT, jobs_of, written
+from harness.stopping import StopRequest
+from harness.store.folder import RunFolder
+from harness.store.journal import read_journal, read_latest_totals
+from harness.studies import start
+from harness.sweep.cluster import needs_of, ray_runner
+from harness.sweep.schedule import run_chains
+from tests.commands import command_line, eventually
+from tests.harness.test_sweep import jobs_of, written
 
 NODE = {"num_cpus": 1, "object_store_memory": 100 * 2**20, "node_ip_address": "127.0.0.1"}
-STEPS = 900
 RIG = "127.0.0.1:8620"
+HOLD = Path("hold")
+SWEEP = 'games = "Pong"\nsteps = 900\nagents = "slow:Slow"\n'
+
+# Agents of the user's own, in a folder where no node was started.
+PROBE = """
+import os, time
+time.sleep(0.5)
+raise ImportError(f"GPUs [{os.environ.get('CUDA_VISIBLE_DEVICES')}]")
+"""
+SLOW = """
+import os, sys, time, types
+from tests.harness.fakes import Sponge
+
+# Drawing would take a third of each sitting.
+sys.modules["harness.report.curve"] = types.SimpleNamespace(draw_curve=lambda folder: None)
+
+class Slow(Sponge):
+    def act(self, timestep):
+        if os.path.exists("hold"):
+            open("acted", "w").close()
+            time.sleep(0.2)
+        return super().act(timestep)
+"""
+
+
+def has_acted():
+    Path("acted").unlink(missing_ok=True)
+    return eventually(Path("acted").exists, 300)
+
+
+def prepared(text, out):
+    chains = jobs_of(text, out)
+    Path(out).mkdir(parents=True)
+    chains[0][0].marker.touch()
+    return chains
 
 
 def check_rigs_and_gpus_are_resources(address):
-    """Nothing answers as the rig, so each job fails as soon as it has been given it."""
-    text = f'games = "Pong"\nsteps = 5\nseeds = [0, 1]\nrigs = "http://{RIG}"\n{AGENT}'
-    jobs = [job for (job,) in jobs_of(text, "rigs")]
-    jobs[0].marker.parent.mkdir()
-    jobs[0].marker.touch()
     import ray
 
-    with ray_runner(jobs, None, address, gpus=0.5) as runner:
+    text = 'games = "Pong"\nsteps = 5\nagents = "probe:Probe"\n'
+    jobs = [job for (job,) in prepared(f'{text}seeds = [0, 1]\nrigs = "http://{RIG}"', "rigs")]
+    with ray_runner(jobs, None, 0.5, address) as runner:
         futures, free = list(map(runner.submit, jobs)), set()
 
         def look():
@@ -38,30 +73,43 @@ def check_rigs_and_gpus_are_resources(address):
             return all(future.done() for future in futures)
 
         eventually(look, 300)
-        assert all("No daemon answers" in future.result()["error"] for future in futures)
+        assert all("GPUs [0]" in future.result()["error"] for future in futures)
+        nodes = [node["Resources"] for node in ray.nodes()]
     assert free - {(1, 1)} == {(0, 0.5)}  # There were cores and GPU for both, but one rig.
-    absent = jobs_of('games = "Pong"\nsteps = 5\nrigs = "left"')[0]
-    with pytest.raises(UserError, match='"rig:left": 1'), ray_runner(absent, None, address, 0):
-        pass
+    with pytest.raises(UserError, match='"rig:left": 1'):
+        needs_of(jobs_of(f'{text}rigs = "left"')[0], 1, 0, nodes)
+    with ray_runner(jobs, None, 0, address) as runner:
+        assert "GPUs []" in runner.submit(jobs[0]).result()["error"]
+
+
+def check_a_stop_saves_the_run_and_starts_no_other(address):
+    chains, stop, answers = prepared(f"{SWEEP}seeds = [0, 1]", "runs/grid"), StopRequest(), []
+    jobs = [job for (job,) in chains]
+    threading.Thread(target=lambda: has_acted() and setattr(stop, "signal", 2), daemon=True).start()
+    with ray_runner(jobs, None, 1, address) as runner:
+        run_chains(chains, runner, stop, lambda job, answer: answers.append(answer["state"]))
+        saved = read_latest_totals(jobs[0].step.folder.journal)
+    assert (saved["ended"], saved["steps"] > 0) == ("SIGTERM", True)
+    assert answers == ["SIGTERM"]
+    assert not jobs[1].step.folder.exists()
 
 
 def check_a_node_can_die(cluster, node):
-    file = written(f'games = "Pong"\nseeds = [0, 1]\nsteps = {STEPS}\ngpus = 0.5\n{AGENT}')
-    command = command_line("harness", "sweep", file, "--ray", cluster.address, "--json")
+    """With no `gpus`, the run goes to the node that has one. As that dies, Ray ends its worker."""
+    command = command_line("harness", "sweep", written(SWEEP), "--ray", cluster.address, "--json")
     with subprocess.Popen(command, stdout=subprocess.PIPE) as sweep:
-        journals = "runs/grid/*/journal.jsonl"
-        eventually(lambda: sweep.poll() is not None or any(Path().glob(journals)), 300)
+        has_acted()
+        (folder,) = map(RunFolder, Path("runs/grid").glob("Pong*"))
         cluster.remove_node(node, allow_graceful=False)
-        cluster.add_node(**NODE | {"num_cpus": 2}, num_gpus=1)
-        rows = json.loads(sweep.communicate()[0])["runs"]
-    assert [row["state"] for row in rows] == ["finished"] * 2
-    broken = [
-        seed
-        for seed, row in enumerate(rows)
-        if any(r["kind"] == "restart" for r in read_journal(Path(row["run"], "journal.jsonl")))
-    ]
-    straight = result_of("harness", "run", *SPONGE.split(), "--steps", STEPS, "--seed", broken[0])
-    assert rows[broken[0]]["weights_sha256"] == straight["weights_sha256"]
+        eventually(lambda: not folder.is_being_written(), 300)
+        HOLD.unlink()
+        cluster.add_node(**NODE, num_gpus=1)
+        (row,) = json.loads(sweep.communicate()[0])["runs"]
+    restarts = [r for r in read_journal(folder.journal) if r["kind"] == "restart"]
+    assert [restart["after"] for restart in restarts] == ["SIGTERM"] * 2
+    assert 0 < restarts[0]["steps"] < restarts[1]["steps"]
+    straight = start(jobs_of(SWEEP, "straight")[0][0].step.plan, None).summary
+    assert (row["state"], row["weights_sha256"]) == ("finished", straight["weights_sha256"])
 
 
 def main():
@@ -76,7 +124,13 @@ def main():
         # Ray only counts GPUs, so this node can offer one that it lacks.
         node = cluster.add_node(**NODE | {"num_cpus": 4}, num_gpus=1, resources={f"rig:{RIG}": 1})
         try:
+            Path("mine").mkdir()
+            os.chdir("mine")
+            Path("probe.py").write_text(PROBE)
+            Path("slow.py").write_text(SLOW)
+            HOLD.touch()
             check_rigs_and_gpus_are_resources(cluster.address)
+            check_a_stop_saves_the_run_and_starts_no_other(cluster.address)
             check_a_node_can_die(cluster, node)
         finally:
             cluster.shutdown()

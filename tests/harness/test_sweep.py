@@ -2,24 +2,30 @@ import json
 import shutil
 import signal
 import subprocess
+import sys
+import threading
 from concurrent.futures import Future
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from devbox.console import Console
+from devbox.errors import UserError
 from devbox.rig_files import rig_path
 from harness.mongo.address import find_mongo
 from harness.stopping import StopRequest
 from harness.store.folder import RunFolder
+from harness.sweep.cluster import needs_of
 from harness.sweep.file import load_sweep
 from harness.sweep.grid import Grid
 from harness.sweep.job import Job, Launcher, perform
-from harness.sweep.runners import Runner
+from harness.sweep.runners import Runner, local_runner
 from harness.sweep.schedule import run_chains
 from tests.commands import command_line, eventually
-from tests.harness.fakes import SPONGE
+from tests.harness.fakes import FRAME, SPONGE
 
 SHIPPED = Path(__file__).parents[2] / "sweeps"
 AGENT = 'agents = "tests.harness.fakes:Sponge"'
@@ -38,7 +44,7 @@ def written(text):
 
 
 def chains_of(file, out="runs/grid"):
-    return Grid(load_sweep(file), file, Path(out).absolute(), "an ID").chains()
+    return list(Grid(load_sweep(file), file, Path(out).absolute(), "an ID").chains())
 
 
 def jobs_of(text, out="runs/grid", uri=None):
@@ -91,6 +97,12 @@ def test_the_papers_studies_are_valid(harness, name, runs, steps):
         ('games = "Pong"\nhours = 1\nrigs = "left"', "There is no rig 'left'"),
         ('games = "Pong"\nhours = 1\nrigs = "left"\nbodies = "b"', "only sim and virtual"),
         (f'games = "Pong"\nhours = 1\nseeds = {[*range(10_001)]}', "the limit is 10,000"),
+        (
+            f'games = "Pong"\nhours = 1\nseeds = {[*range(9000)]}\nevaluate.bodies = {[*"abcde"]}',
+            "54,000 runs, evaluations and adaptations",
+        ),
+        ('games = "Pong"\n[set.nimble]\ndiscount = 0.9\nhours = 1', "hours has fallen under"),
+        ('games = "Pong"\nhours = 1\n[train]\nseeds = [0, 1]', "seeds has fallen under [train]"),
     ],
     ids=lambda text: text[-24:],
 )
@@ -166,7 +178,7 @@ def test_a_rig_has_one_run_at_a_time_and_a_lost_run_is_tried_again(harness):
         running.remove(job)
         answered.append(SimpleNamespace(**answer))
 
-    run_chains(chains, Runner(submit, 4), StopRequest(), note)
+    run_chains(chains, Runner(submit, 4, lambda: None), StopRequest(), note)
     assert most_at_once == 4
     assert sorted(answer.state for answer in answered) == ["finished"] * 8 + ["lost"] * 4
 
@@ -177,7 +189,7 @@ def test_a_deleted_run_comes_back_from_the_rigs_mongodb_but_never_passes_for_a_n
     rig_path("bench").parent.mkdir()
     rig_path("bench").write_text(f'mongo_uri = "{find_mongo(None)}"')
     monkeypatch.delenv("MONGODB_URI")
-    monkeypatch.setattr(Launcher, "run", lambda launcher, job: perform(job))
+    monkeypatch.setattr(Launcher, "run", lambda launcher, job, variables: perform(job))
     monkeypatch.setattr(
         "harness.experiment.catching_stop_signals", lambda: nullcontext(StopRequest())
     )
@@ -189,3 +201,62 @@ def test_a_deleted_run_comes_back_from_the_rigs_mongodb_but_never_passes_for_a_n
     shutil.rmtree(row["run"])
     written(file.read_text().replace("5", "7"))
     assert "another duration" in harness.complaint(f"sweep {file}")
+
+
+def test_a_mistake_needs_no_torch(harness):
+    file = written('games = "Pong"\nhours = 1\nset.discount = [0.9, 2]')
+    command = [sys.executable, "-X", "importtime", "-m", "harness", "sweep", file]
+    errors = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "The [set] of grid.toml for nimble needs correcting" in errors
+    assert " torch" not in errors
+
+
+def test_a_dry_run_checks_the_addresses_and_opens_each_game_once(harness, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    written('games = "Pong"\nhours = 1\nset.discount = [0.9, 0.99]').rename("my grid.toml")
+    opened = []
+    monkeypatch.setattr(Console, "picture", lambda console: opened.append(console) or FRAME)
+    words = "sweep '~/my grid.toml' --dry-run"
+    assert len(harness(words)["runs"]) == 2
+    assert len(opened) == 1
+    assert "not a MongoDB URI" in harness.complaint(f"{words} --mongo localhost")
+    assert "usually 6379" in harness.complaint(f"{words} --ray http://127.0.0.1:8265")
+    assert "is a file" in harness.complaint(f"{words} --out '~/my grid.toml'")
+
+
+@pytest.mark.parametrize(
+    ("gpus", "slots", "visible"),
+    [(None, None, ["3"] * 4 + ["5"] * 4), (1, None, ["3", "5"]), (0, 3, [""] * 3)],
+)
+def test_local_runs_are_spread_over_the_gpus(harness, monkeypatch, gpus, slots, visible):
+    def run(launcher, job, variables):
+        all_begun.wait(60)
+        return variables["CUDA_VISIBLE_DEVICES"]
+
+    all_begun = threading.Barrier(len(visible))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setattr("os.sched_getaffinity", lambda process: range(64))
+    monkeypatch.setattr(Launcher, "run", run)
+    jobs = [replace(jobs_of('games = "Pong"\nhours = 1')[0][0], memory_bytes=1)] * len(visible)
+    with local_runner(jobs, slots, gpus) as runner:
+        assert runner.slots == len(visible)
+        futures = list(map(runner.submit, jobs))
+    assert sorted(future.result() for future in futures) == visible
+
+
+def test_on_ray_the_share_of_a_gpu_is_the_largest_that_keeps_the_cluster_busy(harness):
+    def share(runs, cores, offered, gpus=None, rigs="sim"):
+        text = f'games = "Pong"\nhours = 1\nseeds = {[*range(runs)]}\nrigs = "{rigs}"'
+        nodes = [{"CPU": cores, "GPU": offered, "memory": 1}, {"CPU": 2, "rig:left": 1}]
+        needs = needs_of([job for (job,) in jobs_of(text)], 1000, gpus, nodes)
+        (only,) = {each["GPU"] for each in needs.values()}
+        return only
+
+    assert share(runs=4, cores=64, offered=4) == share(runs=99, cores=4, offered=4) == 1
+    assert share(runs=7, cores=64, offered=4) == share(runs=99, cores=8, offered=4) == 1 / 2
+    assert share(runs=99, cores=64, offered=4) == 1 / 4
+    assert share(9, 8, offered=0) == share(9, 8, 4, gpus=0) == share(9, 8, 4, rigs="left") == 0
+    assert share(9, 8, 4, gpus=1e-9) == 0.0001
+    with pytest.raises(UserError, match="and a GPU"):
+        share(9, 8, offered=0, gpus=1)

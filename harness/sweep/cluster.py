@@ -1,0 +1,124 @@
+"""Running a sweep's jobs on a Ray cluster."""
+
+import logging
+import math
+import socket
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from importlib.util import find_spec
+from typing import Any
+from urllib.parse import urlsplit
+
+from devbox.errors import UserError
+from harness.store.folder import Facts
+from harness.sweep.job import Job
+from harness.sweep.runners import MOST_RUNS_A_GPU, Runner, processes
+
+_MOST_QUEUED = 1000
+_SMALLEST_SHARE = 0.0001
+"""Ray refuses less."""
+_POLL_SECONDS = 0.1
+
+
+def check_cluster(address: str) -> None:
+    """Ray itself would go on trying for minutes."""
+    if find_spec("ray") is None:
+        raise UserError("--ray needs Ray: pip install 'physical-atari[ray]'.")
+    if address == "auto":
+        return
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if not (parts.hostname and parts.port) or parts.scheme not in ("", "ray"):
+            raise ValueError("give HOST:PORT (the port is usually 6379), ray://HOST:PORT or auto")
+        socket.create_connection((parts.hostname, parts.port), timeout=5).close()
+    except (OSError, ValueError) as error:
+        raise UserError(f"No Ray cluster answers at {address}: {error}.") from error
+
+
+@contextmanager
+def ray_runner(
+    jobs: Sequence[Job], slots: int | None, gpus: float | None, address: str
+) -> Iterator[Runner]:
+    import ray
+
+    with redirect_stdout(sys.stderr), ExitStack() as stack:  # Ray prints the cluster's news.
+        try:
+            ray.init(address=address, logging_level=logging.WARNING)
+        except (ConnectionError, RuntimeError, ValueError) as error:
+            raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from error
+        stack.callback(ray.shutdown)
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+        slots = slots or _MOST_QUEUED
+        needs = needs_of(jobs, slots, gpus, nodes)
+        task = ray.remote(_launch)
+        unanswered: dict[Future[Facts], Any] = {}
+
+        def submit(job: Job) -> Future[Facts]:
+            rest = dict(needs[job.step.name])
+            cores, gpu, memory = (rest.pop(key) for key in ("CPU", "GPU", "memory"))
+            # A retry is the schedule's to make, since it keeps count and says so.
+            options = task.options(
+                num_cpus=cores, num_gpus=gpu, memory=memory, resources=rest, max_retries=0
+            )
+            reference = options.remote(job, gpu > 0)
+            future: Future[Facts] = reference.future()
+            unanswered[future] = reference
+            future.add_done_callback(unanswered.pop)
+            return future
+
+        def stop() -> None:
+            # The last first, or a queued job would start in the place of one that has stopped.
+            for reference in reversed(list(unanswered.values())):
+                ray.cancel(reference)
+
+        yield Runner(submit, slots, stop, "queued")
+
+
+def _launch(job: Job, has_gpu: bool) -> Facts:
+    """Ray names the GPU that it grants. Where it grants none, it leaves them all visible."""
+    with processes(1, [] if has_gpu else [""]) as runner:
+        future = runner.submit(job)
+        with suppress(KeyboardInterrupt):  # This is how Ray cancels, but it cannot end a wait.
+            while not future.done():
+                wait([future], _POLL_SECONDS)
+    return future.result()
+
+
+def needs_of(
+    jobs: Sequence[Job], slots: int, gpus: float | None, nodes: Sequence[Facts]
+) -> dict[str, dict[str, float]]:
+    """By name, what each job asks for. Ray would wait for ever for what no node has."""
+    at_once = min(slots, len({job.step.rig or job.root.name for job in jobs}))
+    return {job.step.name: _needs(job, at_once, gpus, nodes) for job in jobs}
+
+
+def _needs(job: Job, at_once: int, gpus: float | None, nodes: Sequence[Facts]) -> dict[str, float]:
+    share = max(gpus, _SMALLEST_SHARE) if gpus else 0
+    needs = {"CPU": 1, "GPU": share, "memory": job.memory_bytes}
+    if job.step.rig:
+        needs[rig := f"rig:{job.step.rig}"] = 1
+        if sum(node.get(rig, 0) for node in nodes) != 1:
+            raise UserError(
+                f"Exactly one node must offer the rig {job.step.rig}. Start it with "
+                f"`ray start --resources='{{\"{rig}\": 1}}' ...`."
+            )
+    fitting = [node for node in nodes if all(node.get(k, 0) >= n for k, n in needs.items())]
+    if not fitting:
+        wanted = f"{job.memory_bytes / 1e9:.1f} GB of memory" + (" and a GPU" if share else "")
+        raise UserError(f"No node that could run {job.step.name} has a core, {wanted}.")
+    with_gpus = [node for node in fitting if node.get("GPU") and gpus is None]
+    needs["CPU"] = min(job.cores, max(node["CPU"] for node in with_gpus or fitting))
+    if with_gpus:
+        needs["GPU"] = 1 / _runs_a_gpu(needs, at_once, with_gpus)
+    return needs
+
+
+def _runs_a_gpu(needs: Facts, at_once: int, nodes: Sequence[Facts]) -> int:
+    """Ray fills one GPU before it starts on the next, so too small a share leaves some idle."""
+    crowds = [at_once / sum(node["GPU"] for node in nodes)]
+    for node in nodes:
+        room = min(node[key] // needs[key] for key in ("CPU", "memory") if needs[key])
+        crowds.append(room / node["GPU"])
+    return max(1, min(MOST_RUNS_A_GPU, math.ceil(min(crowds))))
