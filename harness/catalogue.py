@@ -1,7 +1,8 @@
 """Finding and listing runs, in folders and in MongoDB."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,12 @@ def find_folder(name: str) -> Path | None:
     """A run, or a folder of runs, as typed or in the default store."""
     candidates = (Path(name).expanduser(), _in_store(name).path)
     return next((path for path in candidates if any(runs_under(path))), None)
+
+
+def without_strays(names: Sequence[str]) -> list[str]:
+    """As `runs/*` expands, it takes in reports and notes. Alone, those are still a mistake."""
+    wanted = [name for name in names if not Path(name).exists() or find_folder(name)]
+    return wanted or list(names)
 
 
 def not_found(name: str, mongo_uri: str | None) -> UserError:
@@ -95,7 +102,7 @@ def list_runs(stores: Iterable[Path], mongo_uri: str | None) -> tuple[list[Facts
         freshest = row if row and is_behind and local["state"] != "running" else local
         copies.append({**freshest, "folder": local["folder"], "in_mongo": row is not None})
     only_stored = (rows[run_id] for run_id in rows.keys() - {row["id"] for row in copies})
-    return sorted([*copies, *only_stored], key=lambda row: (row["started"], row["name"])), trouble
+    return sorted([*copies, *only_stored], key=_start_and_name), trouble
 
 
 def stored_runs(
@@ -112,6 +119,10 @@ def stored_runs(
     except MongoError as error:
         return {}, str(error)
     return {run["_id"]: run for run in found}, None
+
+
+def _start_and_name(row: Facts) -> tuple[datetime, str]:
+    return datetime.fromisoformat(row["started"]), row["name"]  # Machines' time zones may differ.
 
 
 def _local_rows(stores: Iterable[Path]) -> Iterator[Facts]:

@@ -9,10 +9,10 @@ from typer import Argument, Option
 
 from devbox.command import JsonOption, report
 from devbox.errors import UserError
-from harness.catalogue import find_folder, find_policy, list_runs, not_found
+from harness.catalogue import find_folder, find_policy, list_runs, not_found, without_strays
 from harness.commands import options
 from harness.mongo.address import find_mongo, require_mongo, server_of
-from harness.store.folder import DEFAULT_STORE, Facts, RunFolder, runs_under
+from harness.store.folder import DEFAULT_STORE, Facts, runs_under
 from harness.training.names import find_environment
 from harness.wording import clock, counted, rate, table
 
@@ -20,16 +20,19 @@ _HEADINGS = ("Name", "Game", "Agent", "Where", "Seed", "State", "Played", "Rewar
 
 
 def runs(
-    folders: Annotated[
-        list[Path] | None, Argument(help="Where to look.  [default: ./runs]", exists=True)
+    names: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[FOLDER]...", help="Only the runs in these.  [default: ./runs, and MongoDB]"
+        ),
     ] = None,
     *,
     name: Annotated[str | None, Option(help="Only those with this in their name.")] = None,
-    game: str | None = None,
-    agent: str | None = None,
+    game: Annotated[str | None, Option(help="Only those of this game.")] = None,
+    agent: Annotated[str | None, Option(help="Only those of this agent.")] = None,
     rig: Annotated[str | None, Option(help="A rig's name, hardware, virtual, sim or env.")] = None,
-    body: str | None = None,
-    seed: int | None = None,
+    body: Annotated[str | None, Option(help="A body's name, such as a.")] = None,
+    seed: Annotated[int | None, Option(help="Only those with this seed.")] = None,
     purpose: Annotated[str | None, Option(help="learn, eval or adapt.")] = None,
     state: Annotated[
         str | None, Option(help="running, interrupted, or how it ended, such as finished.")
@@ -50,18 +53,19 @@ def runs(
         from harness.agents import parse_assignments, typed
 
         settings = {key: typed(text) for key, text in parse_assignments(assignments).items()}
-    rows, trouble = list_runs(folders or [DEFAULT_STORE], find_mongo(mongo))
+    found, trouble = list_runs(_folders(names) if names else [DEFAULT_STORE], find_mongo(mongo))
     rows = [
         row
-        for row in rows
+        for row in found
         if all(str(row[key]).lower() == value for key, value in wanted.items())
-        and (name or "") in row["name"]
+        and (row["folder"] or not names)
+        and (name or "").lower() in row["name"].lower()
         and rig in (None, row["rig"], row["rig_kind"])
         and all(row["agent_settings"].get(key, ...) == value for key, value in settings.items())
     ]
     if trouble:
         print(f"{trouble} Only local runs are listed.", file=sys.stderr)
-    text = table(_HEADINGS, map(_cells, rows)) if rows else "No runs."
+    text = table(_HEADINGS, map(_cells, rows)) if rows else f"No runs{' match' if found else ''}."
     report({"runs": rows, "mongo_error": trouble}, text, as_json=as_json)
 
 
@@ -81,11 +85,9 @@ def push(
     uri = require_mongo(mongo)
     if replace and not names:
         raise UserError("Name the runs whose stored copies --replace is to overwrite.")
-    folders: list[RunFolder] = []
-    for name in names or [str(DEFAULT_STORE)]:
-        if (path := find_folder(name)) is None:
-            raise not_found(name, None)
-        folders += runs_under(path)
+    if not (names or find_folder(str(DEFAULT_STORE))):
+        raise UserError(f"There are no runs in ./{DEFAULT_STORE}. Name the folders to push.")
+    folders = [run for path in _folders(names or [str(DEFAULT_STORE)]) for run in runs_under(path)]
 
     from harness.mongo.upload import push_runs
 
@@ -139,11 +141,21 @@ def export(
         raise UserError(f"{file} exists, and is never overwritten.")
     policy = find_policy(source, find_mongo(mongo))
     assert policy.path is not None
+    file.parent.mkdir(parents=True, exist_ok=True)
 
     from harness.export import export_policy
 
     result = export_policy(policy.path, file, half=half)
     report(result, f"Wrote {file}, {result['bytes']:,} bytes.", as_json=as_json)
+
+
+def _folders(names: Sequence[str]) -> list[Path]:
+    paths = []
+    for name in without_strays(names):
+        if (path := find_folder(name)) is None:
+            raise not_found(name, None)
+        paths.append(path)
+    return paths
 
 
 def _cells(row: Facts) -> Sequence[str]:

@@ -12,10 +12,11 @@ from typer import Argument, Exit, Option
 
 from devbox.command import JsonOption, report
 from devbox.errors import UserError
-from harness.catalogue import find_folder, find_run, not_found, stored_runs
+from harness.catalogue import find_folder, find_run, not_found, stored_runs, without_strays
 from harness.commands import options
 from harness.mongo.address import find_mongo
 from harness.outcome import FINISHED
+from harness.report.destination import page_path_for
 from harness.store.folder import DEFAULT_STORE, RunFolder, runs_under
 from harness.wording import rate, table
 
@@ -82,13 +83,15 @@ def report_on(
     as_json: JsonOption = False,
 ) -> None:
     """Make a page of plots, with each as a PNG and the figures as CSV."""
+    names = without_strays(names)
     uri, only = find_mongo(mongo), find_folder(names[0]) if len(names) == 1 else None
+    out = (out or (only or Path()) / _REPORT).expanduser().absolute()
+    page_path_for(out)
     with tempfile.TemporaryDirectory() as scratch, _no_garbage_collection():
         folders = [folder for name in names for folder in _runs_of(name, uri, Path(scratch))]
 
         from harness.report.making import make_report
 
-        out = (out or (only or Path()) / _REPORT).expanduser().absolute()
         stored, _ = stored_runs(uri if _may_be_stored(names) else None, being_written=True)
         files = make_report(folders, out, {key for key, run in stored.items() if run["live"]})
     result = {"report": str(files[0]), "files": list(map(str, files))}

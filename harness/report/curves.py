@@ -35,7 +35,7 @@ def ratio(total: str, other: str, scale: float = 1) -> Measure:
 
 def sampled(name: str) -> Measure:
     def measure(run: History, starts: Array, ends: Array) -> Array:
-        values = run.samples.get(name, np.full(len(run.progress), np.nan))
+        values = run.samples.get(name, np.full(len(run.seconds) - 1, np.nan))
         return run.mean(run.seconds[1:], values, starts, ends)
 
     return measure

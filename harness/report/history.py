@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import islice
 from operator import itemgetter
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from harness.catalogue import overview
 from harness.store.folder import RunFolder
-from harness.store.journal import Record, latest_totals, read_journal, without_void
+from harness.store.journal import Record, latest_totals, standing_records
 
 Array = NDArray[np.float64]
 
@@ -18,6 +18,8 @@ TOTALS = (
     *("rig_seconds", "steps", "wall_seconds", "positive", "negative"),
     *("movements", "updates", "updates_due", "frames_missed"),
 )
+_LATENCIES = ("p50", "p99")
+_BATCH_RECORDS = 5000
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,18 @@ class History:
     def __init__(self, folder: RunFolder, live_ids: Container[str] = ()) -> None:
         self.settings = folder.read_settings()
         is_live = folder.is_being_written() or self.settings["id"] in live_ids
-        records = without_void(read_journal(folder.journal))
-        self.overview = overview(self.settings, latest_totals(records), live=is_live)
-        self.progress = [record for record in records if record["kind"] == "progress"]
-        rows = [[0] * len(TOTALS), *map(itemgetter(*TOTALS), self.progress)]
-        self.totals: dict[str, Array] = dict(zip(TOTALS, np.array(rows, float).T, strict=True))
+        blocks, records, latest = [dict.fromkeys(TOTALS, np.zeros(1))], [], None
+        unread = standing_records(folder.journal)
+        while batch := list(islice(unread, _BATCH_RECORDS)):
+            latest = latest_totals(batch) or latest
+            blocks.append(_columns([record for record in batch if record["kind"] == "progress"]))
+            records += (r for r in batch if r["kind"] not in ("progress", "checkpoint"))
+        self.overview = overview(self.settings, latest, live=is_live)
+        columns = {name: _joined(blocks, name) for name in sorted(set().union(*blocks))}
+        self.totals = {name: columns.pop(name) for name in TOTALS}
         """Each begins with the zero at the run's start."""
+        self.samples = {name: values[1:] for name, values in columns.items()}
+        """What each progress record says of its own stretch; NaN where it does not say."""
         self.totals["reward"] = self.totals["positive"] - self.totals["negative"]
         self.seconds = self.totals["rig_seconds"]
         games = [
@@ -50,18 +58,8 @@ class History:
         self.game_seconds, self.scores, self.game_counts = np.array(games, float).reshape(-1, 3).T
         """In training, a score is the mean of several games."""
         self.evaluations = {r["mark_frames"]: r for r in records if r["kind"] == "evaluation"}
-        self.marks = sorted(_marks(records), key=lambda mark: mark.start_seconds)
-
-    @cached_property
-    def samples(self) -> dict[str, Array]:
-        """What each progress record says of its own stretch; NaN where it does not say."""
-        names = sorted({name for record in self.progress for name in record["agent"]})
-        wanted = [("frame_to_command_ms", "p50"), ("frame_to_command_ms", "p99")]
-        wanted += (("agent", name) for name in names)
-        return {
-            f"{group}.{name}": np.array([r[group].get(name) for r in self.progress], float)
-            for group, name in wanted
-        }
+        marks = _marks(records, self.seconds[-1].item())
+        self.marks = sorted(marks, key=lambda mark: mark.start_seconds)
 
     def gained(self, total: str, starts: Array, ends: Array) -> Array:
         """How much a total grew in each stretch of rig time; NaN past the end of the run."""
@@ -86,7 +84,23 @@ def divided(top: Array, bottom: Array) -> Array:
     return quotient
 
 
-def _marks(records: Sequence[Record]) -> Iterator[Mark]:
+def _columns(progress: Sequence[Record]) -> dict[str, Array]:
+    totals = np.array(list(map(itemgetter(*TOTALS), progress)), float).reshape(-1, len(TOTALS))
+    wanted = [("frame_to_command_ms", name) for name in _LATENCIES]
+    wanted += (("agent", name) for name in set().union(*(r["agent"] for r in progress)))
+    return dict(zip(TOTALS, totals.T, strict=True)) | {
+        f"{group}.{name}": np.array([r[group].get(name) for r in progress], float)
+        for group, name in wanted
+    }
+
+
+def _joined(blocks: Sequence[dict[str, Array]], name: str) -> Array:
+    return np.concatenate(
+        [b[name] if name in b else np.full(len(b["steps"]), np.nan) for b in blocks]
+    )
+
+
+def _marks(records: Sequence[Record], played_seconds: float) -> Iterator[Mark]:
     raised: dict[str, Record] = {}
 
     def alarms_ended(names: Sequence[str], seconds: float) -> Iterator[Mark]:
@@ -112,4 +126,4 @@ def _marks(records: Sequence[Record]) -> Iterator[Mark]:
             yield Mark("Restart", seconds, seconds, f"After: {record['after']}.{lost}")
     yield from filter(None, [pause])
     if raised:
-        yield from alarms_ended(list(raised), max(record["rig_seconds"] for record in records))
+        yield from alarms_ended(list(raised), max(played_seconds, records[-1]["rig_seconds"]))

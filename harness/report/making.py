@@ -5,13 +5,13 @@ from pathlib import Path
 
 import matplotlib as mpl
 
-from devbox.errors import UserError
 from harness.report.benchmark import Aggregate, aggregates, evaluation_plots
 from harness.report.conditions import Conditions
 from harness.report.curves import Plot, agent_figures, curves, timing
+from harness.report.destination import page_path_for
 from harness.report.drawing import STYLE
 from harness.report.history import History
-from harness.report.page import OPENING, page
+from harness.report.page import page
 from harness.report.studies import adaptation, transfer
 from harness.report.tables import tables
 from harness.store.files import replacing
@@ -28,11 +28,7 @@ def make_report(folders: Sequence[RunFolder], out: Path, live_ids: Container[str
 
     `live_ids` are of the runs that are being written elsewhere.
     """
-    is_page_alone = out.suffix == ".html"
-    page_path = out if is_page_alone else out / "report.html"
-    is_free = not out.exists() or (out.is_dir() and not any(out.iterdir()))
-    if not (is_free or _is_a_report(page_path)):
-        raise UserError(f"{out} holds something other than a report. Give --out a new place.")
+    page_path = page_path_for(out)
     runs = _one_copy_of_each([History(folder, live_ids) for folder in folders])
     conditions = Conditions(runs)
     summaries = list(aggregates(runs, conditions))
@@ -42,7 +38,7 @@ def make_report(folders: Sequence[RunFolder], out: Path, live_ids: Container[str
         text = page(runs, conditions, plots, summaries)
         draft.write_text(text, encoding="utf-8", errors="replace")
     written = [page_path]
-    if not is_page_alone:
+    if page_path != out:
         for name in _OPTIONAL_FILES:  # Of an earlier report on other runs.
             (out / name).unlink(missing_ok=True)
         for plot in plots:
@@ -52,10 +48,6 @@ def make_report(folders: Sequence[RunFolder], out: Path, live_ids: Container[str
             written.append(out / f"{table.name}.csv")
             table.write(written[-1])
     return written
-
-
-def _is_a_report(path: Path) -> bool:
-    return path.is_file() and path.read_bytes().startswith(OPENING.encode())
 
 
 def _one_copy_of_each(runs: Sequence[History]) -> list[History]:

@@ -7,12 +7,11 @@ from html import escape
 from harness.report.benchmark import Aggregate
 from harness.report.conditions import Conditions
 from harness.report.curves import Plot
+from harness.report.destination import OPENING
 from harness.report.drawing import MOST_CONDITIONS
 from harness.report.history import History
 from harness.report.tables import last_half
 from harness.wording import KIND_LABELS, clock, counted, rate
-
-OPENING = '<!doctype html>\n<html lang="en" data-made-by="harness report">'
 
 _MOST_FAULTS = 200
 _HEAD = """

@@ -42,7 +42,7 @@ def transfer(runs: Sequence[History], conditions: Conditions) -> Iterator[Plot]:
 
 
 def adaptation(runs: Sequence[History], conditions: Conditions) -> Iterator[Plot]:
-    adaptations = [run for run in runs if run.settings["purpose"] == "adapt" and run.progress]
+    adaptations = [run for run in runs if run.settings["purpose"] == "adapt" and run.seconds[-1]]
     if games := by_game(adaptations):
         sheet = Sheet("Adaptation", adaptations, len(games))
         sheet.assign_styles(map(conditions.label, adaptations))

@@ -1,16 +1,17 @@
 """The figures behind the plots, as rows."""
 
 import csv
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, fields
-from operator import itemgetter
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 
 from harness.report.benchmark import Aggregate
 from harness.report.conditions import Conditions
-from harness.report.history import TOTALS, History
+from harness.report.history import TOTALS, Array, History, divided
 from harness.store.files import replacing
 
 _NAMES = ("name", "id")
@@ -19,6 +20,7 @@ _OVERVIEW = (
     *("steps", "rig_seconds", "reward_per_minute", "movements_per_minute"),
 )
 _EVALUATION = ("mark_frames", "mean_score", "standard_error", "human_normalised")
+_BATCH_ROWS = 5000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -89,13 +91,21 @@ def last_half(run: History) -> float | None:
 
 def _progress(runs: Sequence[History], samples: Sequence[str]) -> Iterator[Sequence[object]]:
     for run in runs:
-        names, absent = _names(run), np.full(len(run.progress), np.nan)
-        measured = np.array([run.samples.get(sample, absent) for sample in samples]).T
-        cells = np.where(np.isnan(measured), None, measured).tolist()  # type: ignore[call-overload]
-        averages = (run.totals["reward"][1:] / run.totals["steps"][1:]).round(9).tolist()
-        totals = map(itemgetter(*TOTALS), run.progress)
-        for counts, average, rest in zip(totals, averages, cells, strict=True):
-            yield (*names, *counts, average, *rest)
+        names, absent = _names(run), np.full(len(run.seconds) - 1, np.nan)
+        columns = [run.totals[name][1:] for name in TOTALS]
+        columns.append(divided(run.totals["reward"], run.totals["steps"])[1:].round(9))
+        columns += (run.samples.get(sample, absent) for sample in samples)
+        for first in range(0, len(absent), _BATCH_ROWS):
+            cells = [_cells(column[first : first + _BATCH_ROWS]) for column in columns]
+            yield from zip(*map(repeat, names), *cells, strict=False)
+
+
+def _cells(values: Array) -> Sequence[object]:
+    """Whole numbers have no point, and what is not known is left empty."""
+    if np.isnan(values).any():
+        return [None if math.isnan(value) else value for value in values.tolist()]
+    is_whole = (values % 1 == 0).all() and np.abs(values).max() < 2**53
+    return list((values.astype(np.int64) if is_whole else values).tolist())
 
 
 def _names(run: History) -> list[object]:

@@ -81,8 +81,14 @@ def check_version(version: object, owner: object) -> None:
 
 def runs_under(path: Path) -> Iterator[RunFolder]:
     """Every run in a folder, its own included, with each before its evaluations."""
-    for parent, folders, files in os.walk(path):
+    seen = set()
+    for parent, folders, files in os.walk(path, followlinks=True):
         folder = RunFolder(Path(parent))
+        status = folder.path.stat()
+        if (identity := (status.st_dev, status.st_ino)) in seen:  # By way of a link.
+            folders.clear()
+            continue
+        seen.add(identity)
         if _SETTINGS in files:
             yield folder
         folders[:] = sorted(

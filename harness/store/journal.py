@@ -1,11 +1,10 @@
 """The journal: one JSON object a line, only ever appended to."""
 
 import json
-import math
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import accumulate, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -89,13 +88,29 @@ def cut_journal(journal: Path, length: int) -> None:
 
 def without_void(records: Sequence[Record]) -> list[Record]:
     """A `restart` voids what was played after its checkpoint, since that is played again."""
-    kept, limit = [], math.inf
-    for record in reversed(records):
-        if record["steps"] <= limit and (limit == math.inf or not record.get("partial")):
-            kept.append(record)
+    return list(_standing(records, records))
+
+
+def standing_records(journal: Path) -> Iterator[Record]:
+    """Those that are not void, one by one, since a journal of weeks would fill a gigabyte."""
+    if not journal.exists():
+        return iter(())
+    with journal.open("rb") as file:
+        lines = (line for line in file if b'"restart"' in line and line.endswith(b"\n"))
+        restarts, length = list(filter(None, map(_parse, lines))), file.tell()
+    so_far = takewhile(lambda found: found[1] <= length, records_from(journal))
+    return _standing((record for record, _ in so_far), restarts)
+
+
+def _standing(records: Iterable[Record], restarts: Sequence[Record]) -> Iterator[Record]:
+    """`restarts` are all those among the records, and may have other records among them."""
+    steps = (record["steps"] for record in reversed(restarts) if record["kind"] == "restart")
+    limits = list(accumulate(steps, min))
+    for record in records:
         if record["kind"] == "restart":
-            limit = min(limit, record["steps"])
-    return kept[::-1]
+            limits.pop()
+        if not limits or (record["steps"] <= limits[-1] and not record.get("partial")):
+            yield record
 
 
 def latest_totals(records: Sequence[Record]) -> Record | None:

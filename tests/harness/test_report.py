@@ -2,6 +2,7 @@ import base64
 import csv
 import io
 import re
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,14 @@ import pytest
 from matplotlib.image import imread
 
 from harness.bench.synthetic_runs import settings, write_run
+from harness.catalogue import without_strays
 from harness.report.conditions import Conditions
 from harness.report.curves import REWARD_PER_MINUTE, average_reward, draw_panel
 from harness.report.drawing import Clock, Sheet
 from harness.report.history import TOTALS, History
 from harness.report.studies import transfer
 from harness.store.folder import created
-from harness.store.journal import append_records
+from harness.store.journal import append_records, read_journal
 from tests.harness.fakes import SPONGE
 
 HOSTILE = "=1+1<script>$_{x"
@@ -49,9 +51,10 @@ def rows_of(path):
 
 
 def test_the_papers_curve_is_all_reward_over_all_steps(tmp_path):
-    run = History(write_run(tmp_path / "run", 600))
+    run = History(folder := write_run(tmp_path / "run", 600))
+    progress = [r for r in read_journal(folder.journal) if r["kind"] == "progress"]
     (line,) = panel([run], average_reward)[0].lines
-    expected = [(r["positive"] - r["negative"]) / r["steps"] for r in run.progress]
+    expected = [(r["positive"] - r["negative"]) / r["steps"] for r in progress]
     assert line.get_ydata() == pytest.approx(expected)
 
 
@@ -125,6 +128,36 @@ def test_a_run_in_progress_gives_a_page_that_stands_alone_and_keeps_text_as_text
         ["alarm", "2400", "2700"],
     ]
     assert "other than a report" in harness.complaint("report run --out run")
+    assert "cannot be one .pdf file" in harness.complaint("report run --out run.pdf")
+
+
+def test_a_journal_is_read_in_batches_without_what_restarts_voided(tmp_path, monkeypatch):
+    monkeypatch.setattr("harness.report.history._BATCH_RECORDS", 50)
+    folder = write_run(tmp_path / "run", 30_000)
+    again = [r for r in read_journal(folder.journal) if r["kind"] == "progress"][-3:-1]
+    restart = again[0] | {"kind": "restart", "after": "a kill", "replay_is_whole": True}
+    append_records(folder.journal, [restart, again[1] | {"agent": {"late": 7}}])
+    tracemalloc.start()
+    run = History(folder)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * folder.journal.stat().st_size  # All its records take over four times that.
+    assert run.seconds.tolist() == list(range(0, 30_000, 10))
+    np.testing.assert_equal(run.samples["agent.late"], [np.nan] * 2998 + [7])
+    assert np.isnan(run.samples["agent.loss"]).nonzero()[0].tolist() == [2998]
+
+
+def test_what_a_shell_finds_beside_the_runs_is_passed_over_and_links_are_followed(harness):
+    write_run(Path("big disk/linked"), 10)
+    write_run(Path("runs/sweep/own"), 10)
+    Path("runs/link").symlink_to(Path("big disk").absolute())
+    Path("runs/loop").symlink_to(".")
+    Path("runs/report").mkdir()
+    Path("runs/notes.txt").touch()
+    assert [row["name"] for row in harness("runs")["runs"]] == ["linked", "own"]
+    assert [row["name"] for row in harness("runs sweep")["runs"]] == ["own"]
+    assert without_strays(["runs/link", "runs/notes.txt", "runs/report"]) == ["runs/link"]
+    assert "There is no run 'runs/report'" in harness.complaint("report runs/report")
 
 
 def test_a_study_adds_its_plots_and_a_run_with_no_steps_yet_does_no_harm(harness):
