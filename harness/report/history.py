@@ -36,7 +36,8 @@ class History:
     def __init__(self, folder: RunFolder, live_ids: Container[str] = ()) -> None:
         self.settings = folder.read_settings()
         is_live = folder.is_being_written() or self.settings["id"] in live_ids
-        blocks, records, latest = [dict.fromkeys(TOTALS, np.zeros(1))], [], None
+        blocks, latest = [dict.fromkeys(TOTALS, np.zeros(1))], None
+        records: list[Record] = []
         unread = standing_records(folder.journal)
         while batch := list(islice(unread, _BATCH_RECORDS)):
             latest = latest_totals(batch) or latest
@@ -58,7 +59,7 @@ class History:
         self.game_seconds, self.scores, self.game_counts = np.array(games, float).reshape(-1, 3).T
         """In training, a score is the mean of several games."""
         self.evaluations = {r["mark_frames"]: r for r in records if r["kind"] == "evaluation"}
-        marks = _marks(records, self.seconds[-1].item())
+        marks = _marks(records, self.overview["rig_seconds"])
         self.marks = sorted(marks, key=lambda mark: mark.start_seconds)
 
     def gained(self, total: str, starts: Array, ends: Array) -> Array:

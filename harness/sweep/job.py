@@ -101,52 +101,58 @@ def perform(job: Job) -> Facts:
             if time.monotonic() > deadline:
                 break
             time.sleep(0.1)
-        was_missing = job.marker.exists() and not step.folder.exists()
-        with _through_mongo(job):
-            was_fetched = was_missing and step.folder.exists()
-            check_folder(job.root)  # What MongoDB held may be from before the file was changed.
-            check_folder(step)
-            if step.before:
-                outcome = adapt(step.before, step.plan, job.mongo_uri)
-            else:
-                outcome = carry_out(step.plan, job.mongo_uri)
+        is_shared, was_missing = job.marker.exists(), not step.folder.exists()
+        _fetch(job, is_shared=is_shared)
+        was_fetched = is_shared and was_missing and step.folder.exists()
+        check_folder(job.root)  # What MongoDB held may be from before the file was changed.
+        check_folder(step)
+        if step.before:
+            outcome = adapt(step.before, step.plan, job.mongo_uri)
+        else:
+            outcome = carry_out(step.plan, job.mongo_uri)
+        if not (is_shared and outcome.signal):  # A stop waits only for a copy that is needed.
+            _push(job, is_shared=is_shared)
     except (UserError, OSError) as error:
         return {"state": "failed", "error": str(error)}
     state, result = outcome.summary["ended"], outcome.summary
     return {"state": state, "error": outcome.error, "result": result, "was_fetched": was_fetched}
 
 
+def _fetch(job: Job, *, is_shared: bool) -> None:
+    if job.mongo_uri:
+        from harness.mongo.fetching import fetch_when_free
+
+        root = job.root
+        with _needing_mongo(is_shared=is_shared):
+            fetch_when_free(job.mongo_uri, root.plan.home.id, root.folder.path, _PATIENCE_SECONDS)
+    elif not is_shared:
+        raise UserError(
+            f"A node cannot see {job.marker.parent}. Put --out on storage that all nodes "
+            "share, or give a --mongo that they all reach."
+        )
+
+
+def _push(job: Job, *, is_shared: bool) -> None:
+    if job.mongo_uri:
+        from harness.mongo.database import MongoError
+        from harness.mongo.upload import push_runs
+
+        with _needing_mongo(is_shared=is_shared):
+            if refusals := push_runs(job.mongo_uri, runs_under(job.step.folder.path))[1]:
+                raise MongoError(" ".join(refusals))
+
+
 @contextmanager
-def _through_mongo(job: Job) -> Iterator[None]:
-    """On a machine that cannot see the sweep's folder, MongoDB is the only way in and out."""
-    is_shared, uri = job.marker.exists(), job.mongo_uri
-    if uri is None:
-        if not is_shared:
-            raise UserError(
-                f"A node cannot see {job.marker.parent}. Put --out on storage that all nodes "
-                "share, or give a --mongo that they all reach."
-            )
-        yield
-        return
+def _needing_mongo(*, is_shared: bool) -> Iterator[None]:
+    """On a machine that cannot see the sweep's folder, it is the only way in and out."""
     from harness.mongo.database import MongoError
-    from harness.mongo.fetching import fetch_when_free
-    from harness.mongo.upload import push_runs
 
-    @contextmanager
-    def needed_unless_shared() -> Iterator[None]:
-        try:
-            yield
-        except MongoError as error:
-            if not is_shared:
-                raise
-            print(error, file=sys.stderr)
-
-    with needed_unless_shared():
-        fetch_when_free(uri, job.root.plan.home.id, job.root.folder.path, _PATIENCE_SECONDS)
-    yield
-    with needed_unless_shared():
-        if refusals := push_runs(uri, runs_under(job.step.folder.path))[1]:
-            raise MongoError(" ".join(refusals))
+    try:
+        yield
+    except MongoError as error:
+        if not is_shared:
+            raise
+        print(error, file=sys.stderr)
 
 
 def main() -> None:

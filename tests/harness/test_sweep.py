@@ -16,6 +16,7 @@ from devbox.console import Console
 from devbox.errors import UserError
 from devbox.rig_files import rig_path
 from harness.mongo.address import find_mongo
+from harness.mongo.following import Follower
 from harness.stopping import StopRequest
 from harness.store.folder import RunFolder
 from harness.sweep.cluster import needs_of
@@ -154,6 +155,19 @@ def test_nodes_with_no_shared_folder_pass_a_study_on_through_mongodb(harness, da
     assert len(harness("pull grid")["pulled"]) == 5
     assert {row["state"] for row in harness("sweep grid.toml")["runs"]} == {"finished"}
     assert "started" not in harness.errors
+
+
+def test_a_stop_waits_for_an_upload_only_on_a_node_with_no_shared_folder(
+    harness, database, monkeypatch
+):
+    pushes = []
+    monkeypatch.setattr("harness.mongo.upload.push_runs", lambda *_: ([], pushes.append(1)))
+    monkeypatch.setattr("harness.experiment.Follower", lambda uri: Follower(None))
+    text = f'games = "Pong"\nsteps = 20\nseeds = [0, 1]\n{AGENT}\nset.signal_at = 5'
+    (apart,), (sharing,) = jobs_of(text, uri=find_mongo(None))
+    assert (perform(apart)["state"], len(pushes)) == ("SIGTERM", 1)
+    sharing.marker.touch()
+    assert (perform(sharing)["state"], len(pushes)) == ("SIGTERM", 1)
 
 
 def test_a_rig_has_one_run_at_a_time_and_a_lost_run_is_tried_again(harness):
