@@ -1,11 +1,12 @@
 """A sweep's file."""
 
+import json
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from devbox.errors import UserError
 from harness.plan import (
@@ -31,9 +32,34 @@ def _listed(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def _whole(value: object) -> object:
+    """TOML makes 1e5 a float, which a setting that counts would refuse."""
+    if isinstance(value, dict):
+        return {key: _whole(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_whole, value))
+    return (
+        int(value)
+        if isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+        else value
+    )
+
+
+def _one_name(name: str) -> str:
+    if "," in name:
+        raise ValueError('write several as a list: ["one", "another"]')
+    return name
+
+
+def _storable(options: dict[str, Any]) -> dict[str, Any]:
+    json.dumps(options, allow_nan=False)
+    return options
+
+
 Axis = Annotated[list[Item], BeforeValidator(_listed), Field(min_length=1)]
 """One value may stand without its brackets."""
 Name = Annotated[str, Field(min_length=1)]
+Word = Annotated[Name, AfterValidator(_one_name)]
 
 
 class Stage(Settings):
@@ -41,7 +67,7 @@ class Stage(Settings):
 
     hours: float | None = None
     minutes: float | None = None
-    steps: int | None = None
+    steps: Annotated[int | None, BeforeValidator(_whole)] = None
     frames: float | None = None
     rigs: Axis[Name] | None = None
     bodies: Axis[Name] | None = None
@@ -54,7 +80,7 @@ class Train(Settings):
     """As the options of `harness train`."""
 
     envs: Annotated[int, Field(ge=1, le=MOST_STREAMS)] | None = None
-    env_set: dict[str, Any] = Field(default={})
+    env_set: Annotated[dict[str, Any], AfterValidator(_storable)] = Field(default={})
     processes: bool = False
     eval_frames: float = EVAL_FRAMES
     eval_episodes: int = Field(default=EVAL_EPISODES, ge=0, le=MOST_EVAL_EPISODES)
@@ -66,10 +92,10 @@ class Train(Settings):
 
 class SweepFile(Stage):
     rigs: Axis[Name] = Field(default=[SIM])
-    games: Axis[Name]
+    games: Axis[Word]
     seeds: Axis[Annotated[int, Field(ge=0, lt=2**31)]] = Field(default=[0])
-    agents: Axis[Name] = Field(default=[DEFAULT_AGENT])
-    set: dict[str, Any] = Field(default={})
+    agents: Axis[Word] = Field(default=[DEFAULT_AGENT])
+    set: Annotated[dict[str, Any], BeforeValidator(_whole)] = Field(default={})
     """Each setting's values; or under an agent's name, a table of those for it alone."""
     gpus: float | None = Field(default=None, ge=0, le=1)
     """The share of a GPU that each run has. By default, runs are spread over those there are."""
@@ -102,17 +128,25 @@ def load_sweep(path: Path) -> SweepFile:
     for agent in sweep.agents:
         if empty := [key for key, values in sweep.axes_of(agent).items() if not values]:
             raise UserError(f"In {path}, set.{empty[0]} needs at least one value.")
+    if not _LENGTHS & values.keys():
+        raise UserError(
+            f"{path} must say how long to run, with hours, minutes, steps or frames above its "
+            "first table."
+        )
     if sweep.adapt and not sweep.evaluate:
         raise UserError(f"{path} has [adapt], so it needs [evaluate] to say how long to evaluate.")
     return sweep
 
 
 def _check_placement(values: dict[str, Any], path: Path) -> None:
-    """In TOML, a line added at the end of the file belongs to the last table."""
+    """Free-form tables take any key, and a line added at a file's end falls under the last."""
     lacking = SweepFile.model_fields.keys() - values.keys() - {"set", "train", "evaluate", "adapt"}
     if _LENGTHS & values.keys():
         lacking -= _LENGTHS
-    tables = {name: values.get(name) for name in ("set", "train")}
+    for agent in _listed(values.get("agents", DEFAULT_AGENT)):
+        if isinstance(agent, str) and agent in values.keys() - SweepFile.model_fields.keys():
+            raise UserError(f"In {path}, the settings of {agent} go under [set.{agent}].")
+    tables = {"set": values.get("set")}
     if isinstance(tables["set"], dict):
         tables |= {f"set.{agent}": table for agent, table in tables["set"].items()}
     for name, table in tables.items():

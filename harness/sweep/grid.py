@@ -16,7 +16,7 @@ from harness.plan import SIM, Duration, Home, Keeping, Place, Plan
 from harness.store.folder import RunFolder, check_unused
 from harness.studies import ADAPTATIONS, EVALUATIONS
 from harness.sweep.file import Stage, SweepFile
-from harness.training.names import find_environment
+from harness.training.names import OtherGame, find_environment
 from robotroller.config import VIRTUAL
 from robotroller.rig_choice import is_url
 
@@ -63,6 +63,8 @@ class Grid:
         self._check_size()
         sweep, duration = self._sweep, self._sweep.duration()
         games = list(map(find_environment, sweep.games))
+        if not sweep.train and (others := [g.title for g in games if isinstance(g, OtherGame)]):
+            raise UserError(f"{others[0]} is not an Atari game, so {self._file} needs [train].")
         trained = Place(SIM, training=sweep.train.training()) if sweep.train else None
         places = [trained] if trained else self._places(sweep, None)
         agents = [(agent, changes) for agent in sweep.agents for changes in sweep.changes_of(agent)]
@@ -138,6 +140,8 @@ class Grid:
 
     def _beside_file(self, word: str) -> str:
         """A file is found from the sweep's own folder, wherever the command is typed."""
+        if re.fullmatch(r"[\w.-]+:\d+", word):
+            raise UserError(f"In {self._file}, write a daemon's address as http://{word}.")
         is_a_name = is_url(word) or re.fullmatch(r"[\w-]+", word)
         return word if is_a_name else str(self._file.absolute().parent / Path(word).expanduser())
 

@@ -86,7 +86,7 @@ def test_the_papers_studies_are_valid(harness, name, runs, steps):
     ("text", "message"),
     [
         ('game = "Pong"\nhours = 1', "did you mean games?"),
-        ('games = "Pong"', "exactly one of hours, minutes and steps"),
+        ('games = "Pong"', "must say how long to run"),
         ('games = ["Pong", "pong"]\nhours = 1', "twice"),
         ("games = []\nhours = 1", "games"),
         ('games = "Pong"\nhours = 1\nseeds = [true]', "seeds"),
@@ -103,7 +103,12 @@ def test_the_papers_studies_are_valid(harness, name, runs, steps):
             "54,000 runs, evaluations and adaptations",
         ),
         ('games = "Pong"\n[set.nimble]\ndiscount = 0.9\nhours = 1', "hours has fallen under"),
-        ('games = "Pong"\nhours = 1\n[train]\nseeds = [0, 1]', "seeds has fallen under [train]"),
+        ('games = "Pong"\nhours = 1\n[train]\nseeds = [0, 1]', "belongs above all"),
+        ('games = "Pong, Seaquest"\nhours = 1', "as a list"),
+        ('games = "Pong"\nhours = 1\n[nimble]\ndiscount = 0.9', "under [set.nimble]"),
+        ('games = "CartPole-v1"\nhours = 1', "needs [train]"),
+        ('games = "CartPole-v1"\nhours = 1\ntrain.env_set.x = nan', "train.env_set"),
+        ('games = "Pong"\nhours = 1\nrigs = "left.lab:8620"', "as http://left.lab:8620"),
     ],
     ids=lambda text: text[-24:],
 )
@@ -215,6 +220,13 @@ def test_a_deleted_run_comes_back_from_the_rigs_mongodb_but_never_passes_for_a_n
     shutil.rmtree(row["run"])
     written(file.read_text().replace("5", "7"))
     assert "another duration" in harness.complaint(f"sweep {file}")
+
+
+def test_a_count_may_be_written_with_an_exponent(harness):
+    text = 'games = "Pong"\nsteps = 3e3\nset.nimble.replay_decisions = [1e5]'
+    (row,) = harness(f"sweep {written(text)} --dry-run")["runs"]
+    assert row["planned_rig_seconds"] == 100
+    assert "replay_decisions=100000-" in row["name"]
 
 
 def test_a_mistake_needs_no_torch(harness):
