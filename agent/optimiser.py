@@ -91,6 +91,6 @@ class MomentumSGD:
         self._weight, self._rate, self._momentum = weight.detach(), rate, momentum
         self.velocity = torch.zeros_like(self._weight)
 
-    def step(self, loss_gradient: Tensor) -> None:
+    def step(self, loss_gradient: Tensor, rate_share: float = 1) -> None:
         self.velocity.mul_(self._momentum).add_(loss_gradient)
-        self._weight.sub_(self.velocity, alpha=self._rate)
+        self._weight.sub_(self.velocity, alpha=self._rate * rate_share)

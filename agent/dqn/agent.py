@@ -59,7 +59,9 @@ class DQN(QLearner[DQNNetwork, DQNSettings]):
             self._sampling, settings.batch_size, 0, settings.return_decisions
         )
         loss, value, *gradients = self._loss_and_gradients(*self._arrays_of(batch))
-        self._optimiser.step(gradients)
+        rows_played = (self._age_decisions - int(self._decisions_held_out[0])) // self.task.streams
+        easing = min(settings.easing_decisions, settings.replay_decisions)
+        self._optimiser.step(gradients, self._rate_share(easing, rows_played))
         self._target.follow()
         more = {}
         if len(self._held_out) and self.updates % settings.held_out_updates == 0:

@@ -21,6 +21,7 @@ class DQNSettings(QSettings):
     batch_size: PositiveInt = 32
     replay_decisions: PositiveInt = 1_000_000
     first_update_decision: PositiveInt = 1_000
+    easing_decisions: PositiveInt = 50_000
     decisions_per_update: PositiveInt = 1
 
     last_exploration: Share = 0.1

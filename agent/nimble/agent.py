@@ -62,7 +62,6 @@ class Nimble(ValueAgent[NimbleNetwork]):
         self._held = np.zeros(task.streams, np.int64)
         self._reward_since_decision = np.zeros(task.streams, np.float32)
         self._unbroken_since_decision = np.zeros(task.streams, np.bool_)
-        self._began_trained = np.zeros(1, np.bool_)
 
     @staticmethod
     def _replay_shape(task: Task, settings: NimbleSettings) -> tuple[Layout, int]:
@@ -124,7 +123,11 @@ class Nimble(ValueAgent[NimbleNetwork]):
             self._sampling, settings.batch_size, settings.newest_samples, settings.return_decisions
         )
         loss, value, *gradients = self._loss_and_gradients(*self._augmented(batch, self._sampling))
-        hidden, rate_share = len(self._muon.parameters), self._rate_share(len(self.replay))
+        rate_share = self._rate_share(
+            min(settings.easing_decisions, settings.replay_decisions),
+            self._steps // settings.steps_per_decision,
+        )
+        hidden = len(self._muon.parameters)
         self._muon.step(gradients[:hidden], rate_share)
         self._adam.step(gradients[hidden:], rate_share)
         self._target.follow(self._target_rate())
@@ -136,19 +139,11 @@ class Nimble(ValueAgent[NimbleNetwork]):
         for name, operand in self._target.working.operands(self._dtype).items():
             self._target_operands[name].copy_(operand)
 
-    def _rate_share(self, rows: int) -> float:
-        """At the full rate, a policy that has outlived its replay is unlearned within a minute."""
-        settings = self._settings
-        enough = min(settings.easing_decisions, settings.replay_decisions) // self.task.streams
-        if not self._began_trained[0]:
-            enough = min(enough, self._steps // settings.steps_per_decision)
-        return min(1, rows / max(1, enough))
-
     def _target_rate(self) -> float:
         """It acts too, and an average over more updates plays better once learning has slowed."""
         settings = self._settings
         falling = settings.target_rate / (1 + self.updates / settings.settling_updates)
-        return max(0 if self._began_trained[0] else falling, settings.least_target_rate)
+        return max(0 if self._began_trained else falling, settings.least_target_rate)
 
     def _augmented(self, batch: Transitions, random: np.random.Generator) -> list[NDArray[Any]]:
         """The arguments of `_loss`."""
@@ -194,7 +189,6 @@ class Nimble(ValueAgent[NimbleNetwork]):
     def load_weights(self, weights: dict[str, Tensor]) -> None:
         super().load_weights(weights)
         self._renew_target_operands()
-        self._began_trained[0] = True
 
     def _optimiser_tensors(self) -> dict[str, Tensor]:
         return self._muon.tensors | self._adam.tensors
@@ -204,7 +198,6 @@ class Nimble(ValueAgent[NimbleNetwork]):
             "motion_averages": self._motion.averages,
             "action_history": self._history.codes,
             "held": self._held,
-            "began_trained": self._began_trained,
             "reward_since_decision": self._reward_since_decision,
             "unbroken_since_decision": self._unbroken_since_decision,
         }

@@ -120,10 +120,12 @@ class Reactive(ValueAgent[ReactiveNetwork]):
             traced=("average",),
         )
         arguments = self._loss_arguments(batch)
+        easing = min(settings.easing_steps, settings.replay_steps)
+        rate_share = self._rate_share(easing, self._steps)
         for _ in range(settings.train_repetitions):
             loss, value, *gradients = self._loss_and_gradients(*arguments)
-            self._adam.step(gradients[:-1])
-            self._sgd.step(gradients[-1])
+            self._adam.step(gradients[:-1], rate_share)
+            self._sgd.step(gradients[-1], rate_share)
         return self._finish_update(loss, value)
 
     def _loss_arguments(self, batch: Transitions) -> tuple[Array, ...]:

@@ -32,6 +32,7 @@ class ReactiveSettings(Hyperparameters):
     action_layers: PositiveInt = 2
 
     replay_steps: PositiveInt = 400_000
+    easing_steps: PositiveInt = 100_000
     precision: Precision = "auto"
 
     @property

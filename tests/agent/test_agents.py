@@ -61,6 +61,30 @@ def test_without_its_replay_an_agent_collects_experience_before_learning_again(k
     assert restored.updates > original.updates
 
 
+@pytest.mark.parametrize(
+    ("kind", "changes", "optimiser", "expected"),
+    [
+        (Nimble, {"easing_decisions": 25}, "_muon", [20 / 25, 24 / 25, 1]),
+        (Reactive, {"easing_steps": 22}, "_adam", [17 / 22, 21 / 22, 1]),
+        (Reactive, {"replay_steps": 22}, "_sgd", [17 / 22, 21 / 22, 1]),
+        (DQN, {"easing_decisions": 26}, "_optimiser", [22 / 26, 25 / 26, 1]),
+    ],
+)
+def test_a_policy_without_its_replay_eases_back_into_learning(kind, changes, optimiser, expected):
+    def shares_of(agent):
+        shares = []
+        getattr(agent, optimiser).step = lambda gradients, share: shares.append(share)
+        play(agent, range(56))
+        return shares[:3]
+
+    new, adapting, resumed = (small(kind, **changes) for _ in range(3))
+    assert shares_of(new) == [1, 1, 1]
+    adapting.load_weights(new.state().weights)
+    resumed.load_state(new.state())
+    assert shares_of(adapting) == expected
+    assert 0.7 < shares_of(resumed)[0] < 1
+
+
 @learners
 def test_an_evaluation_plays_the_loaded_policy_and_keeps_nothing(kind):
     torch.manual_seed(1)

@@ -72,6 +72,13 @@ def test_held_out_states_are_never_learned_from_and_their_best_values_are_report
     assert reported == pytest.approx(agent._online(held_out, torch.float32).amax(1).mean().item())
 
 
+def test_held_out_states_do_not_lower_the_learning_rate():
+    agent, shares = small(DQN, streams=3, held_out_states=2), []
+    agent._optimiser.step = lambda gradients, share: shares.append(share)
+    play(agent, range(30))
+    assert set(shares) == {1}
+
+
 @pytest.mark.parametrize(
     ("frames_per_step", "frame_skip", "rule", "rewards"),
     [

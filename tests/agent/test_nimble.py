@@ -101,17 +101,3 @@ def test_the_acting_network_follows_ever_more_slowly_down_to_its_least_rate(monk
     monkeypatch.setattr(agent._target, "follow", rates.append)
     play(agent, range(72))
     assert rates == pytest.approx([0.6, 0.4, 0.3, 0.25, 0.25])
-
-
-def test_a_policy_without_its_replay_eases_back_into_learning(monkeypatch):
-    def shares_of(agent):
-        shares = []
-        monkeypatch.setattr(agent._muon, "step", lambda gradients, share: shares.append(share))
-        play(agent, range(56))
-        return shares
-
-    new, adapting, resumed = (small(Nimble, easing_decisions=25) for _ in range(3))
-    assert shares_of(new) == [1, 1, 1]
-    adapting.load_weights(new.state().weights)
-    resumed.load_state(new.state())
-    assert shares_of(adapting) == shares_of(resumed) == [20 / 25, 24 / 25, 1]
