@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -73,6 +74,7 @@ def _centres(boxes: Iterable[Box]) -> Points:
     return np.array([[box.centre] for box in boxes])
 
 
+@cache
 def _tag_taps(tag: Box) -> tuple[dict[Hashable, Points], Points, Points]:
     """On the panel: what to read of a tag, then its black border and its white margin."""
     pitch = tag.width / TAG_CELLS

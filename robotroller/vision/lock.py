@@ -1,7 +1,7 @@
 """A lock on the screen: all that is worked out once, so that each frame is cheap to read."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,6 +77,7 @@ def _bits(flags: NDArray[np.bool_]) -> int:
     return int("".join("01"[flag] for flag in flags.tolist()), 2)
 
 
+@cache
 def _picture_taps() -> Points:
     """Two places in each of the game's pixels, which are nearly twice as wide as they are tall."""
     x = GAME_AREA.x + _painted_centres(layout.PICTURE_WIDTH, GAME_AREA.width)
