@@ -3,11 +3,11 @@
 from urllib.parse import urlsplit
 
 from devbox.errors import UserError
-from devbox.rig_files import rig_path
+from devbox.rig_files import is_practice, rig_path
 from harness.plan import SIM, Place, Training
 from harness.store.folder import Facts
 from robotroller.config import VIRTUAL, default_rig_name
-from robotroller.rig_choice import is_url
+from robotroller.rig_choice import RigChoice, is_url
 from robotroller.virtual.body import load_body
 
 
@@ -21,7 +21,9 @@ def find_place(rig: str | None, body: str | None, usual: Place | None = None) ->
         if body is None and usual and usual.body:
             return Place(address, usual.body)
         return Place(address, load_body(body).model_dump(mode="json"), by_default)
-    if body is not None:
+    if not is_url(address) and is_practice(rig_path(address)):
+        RigChoice.of(address, body)  # It may be given the body that it has, and no other.
+    elif body is not None:
         raise UserError(f"Only sim and virtual have a --body, and {public(address)} is neither.")
     if not is_url(address) and rig_path(address).stem != address:
         address = str(rig_path(address).absolute())

@@ -104,10 +104,16 @@ def doctor(rig: RigOption = None, body: BodyOption = None, as_json: JsonOption =
     with RigChoice.of(rig, body).opened() as config:
         from robotroller.doctor.examination import examine
 
-        checks = list(examine(config))
+        checks = []
+        if not as_json:
+            print(f"Checks of {config.label}:", flush=True)
+        for check in examine(config):
+            checks.append(check)
+            if not as_json:
+                print(check, flush=True)
     healthy = all(check.ok for check in checks)
     result = {"rig": config.name, "virtual": config.virtual_body is not None, "ok": healthy}
-    text = "\n".join([f"Checks of {config.label}:", *map(str, checks)])
+    text = "Nothing is wrong." if healthy else "Mend the first fault, then run this again."
     report(result | {"checks": [*map(asdict, checks)]}, text, as_json=as_json)
     raise typer.Exit(0 if healthy else 1)
 
@@ -147,12 +153,12 @@ def serve(
 ) -> None:
     """Run the daemon, which owns the servos and the camera and serves a live page."""
     from robotroller.config import RigConfig
+    from robotroller.daemon.address import claimed_address
     from robotroller.rig_choice import RigChoice
 
     choice = RigChoice.of(rig, body, game)
     given = {key: value for key, value in {"host": host, "port": port}.items() if value is not None}
     daemon = choice.daemon.model_copy(update=given).with_token()
-    daemon.check_access()
     if isinstance(choice.rig, RigConfig):
         if game and not choice.practice:
             raise UserError("--game is for a virtual rig. A real one's game is chosen by each run.")
@@ -160,7 +166,8 @@ def serve(
 
         if running := running_daemon(choice.rig):
             raise UserError(f"The rig {choice.rig.name} is being served already, at {running.url}.")
-    choice = choice.model_copy(update={"daemon": daemon})
+    with claimed_address(daemon):  # Now, rather than after the devices have started.
+        choice = choice.model_copy(update={"daemon": daemon})
 
     from robotroller.daemon import server
 

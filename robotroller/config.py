@@ -71,13 +71,6 @@ class DaemonSettings(Settings):
         """The file's token, or else the environment's."""
         return self.model_copy(update={"token": self.token or token_in_environment()})
 
-    def check_access(self) -> None:
-        if self.token is None and not is_loopback(self.host):
-            raise UserError(
-                f"Listening on {self.host} lets other machines move the robot, so it needs a "
-                f"token of at least 16 characters, under [daemon] or in {TOKEN_VARIABLE}."
-            )
-
 
 class RigConfig(Settings):
     format_version: Literal[1] = 1

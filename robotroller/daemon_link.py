@@ -6,12 +6,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 import httpx
 
 from devbox.access import checked_token
 from devbox.errors import UserError
+from robotroller.api_link import ApiLink
 from robotroller.config import (
     DEFAULT_PORT,
     TOKEN_VARIABLE,
@@ -30,7 +30,7 @@ class _WrongTokenError(RigError):
     pass
 
 
-class DaemonLink:
+class DaemonLink(ApiLink):
     """A daemon's REST API."""
 
     def __init__(self, url: str, token: str | None) -> None:
@@ -41,31 +41,14 @@ class DaemonLink:
         if in_url := given.params.get("token"):
             token = checked_token(in_url, "the URL")
         host = _LOOPBACK_OF_WILDCARD.get(given.host, given.host)
-        self.url = str(httpx.URL(scheme=given.scheme, host=host, port=given.port))
-        """Without the token, so it is safe to print and store."""
-        self.headers = {"Authorization": f"Bearer {token}"} if token else {}
-        secure = given.scheme == "https"  # Loading the certificates is slow.
-        self._http = httpx.Client(
-            timeout=httpx.Timeout(10, connect=3), trust_env=False, verify=secure
-        )
+        bare = httpx.URL(scheme=given.scheme, host=host, port=given.port)
+        super().__init__(str(bare), token, httpx.Timeout(10, connect=3))
 
-    def request(self, method: str, path: str, **body: object) -> Any:
-        try:
-            response = self._http.request(
-                method, self.url + path, headers=self.headers, json=body or None
-            )
-        except httpx.TransportError as error:
-            hint = "" if error.request.url.port else f", and give its port, usually {DEFAULT_PORT}"
-            raise RigError(
-                f"No daemon answers at {self.url} ({error}). Start one with `robotroller serve`"
-                f"{hint}."
-            ) from error
-        if response.is_error:
-            raise self.refusal(response.status_code, response.content)
-        try:
-            return response.json() if response.content else None
-        except ValueError as error:
-            raise RigError(f"What answers at {self.url} is not a rig's daemon.") from error
+    def silence(self, error: httpx.TransportError) -> RigError:
+        hint = "" if error.request.url.port else f", and give its port, usually {DEFAULT_PORT}"
+        return RigError(
+            f"No daemon answers at {self.url} ({error}). Start one with `robotroller serve`{hint}."
+        )
 
     def refusal(self, status: int, body: bytes | bytearray) -> RigError:
         try:
@@ -75,9 +58,6 @@ class DaemonLink:
         if status == 401:
             return _WrongTokenError(f"{detail} Put that of {self.url} in {TOKEN_VARIABLE}.")
         return RigError(detail)
-
-    def close(self) -> None:
-        self._http.close()
 
 
 @contextmanager

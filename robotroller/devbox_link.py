@@ -1,34 +1,25 @@
 """The rig's side of the devbox's HTTP API."""
 
 import time
-from typing import Any
 
 import httpx
 
+from robotroller.api_link import ApiLink
 from robotroller.config import DevboxSettings
 from robotroller.errors import RigError
 
 _CLOCK_READINGS = 8
 
 
-class DevboxLink:
+class DevboxLink(ApiLink):
     def __init__(self, settings: DevboxSettings) -> None:
-        self._url = settings.url
-        self._http = httpx.Client(
-            base_url=settings.url,
-            headers={"Authorization": f"Bearer {settings.token}"},
-            timeout=httpx.Timeout(5, connect=2),
-            trust_env=False,
-        )
+        super().__init__(settings.url, settings.token, httpx.Timeout(5, connect=2))
 
-    def request(self, method: str, path: str, **body: object) -> Any:
-        try:
-            response = self._http.request(method, path, json=body or None)
-        except httpx.TransportError as error:
-            raise RigError(f"The devbox at {self._url} does not answer: {error}.") from error
-        if response.is_error:
-            raise RigError(f"The devbox at {self._url} refused: {response.text[:200]}")
-        return response.json() if response.content else None
+    def silence(self, error: httpx.TransportError) -> RigError:
+        return RigError(f"The devbox at {self.url} does not answer: {error}.")
+
+    def refusal(self, status: int, body: bytes | bytearray) -> RigError:
+        return RigError(f"The devbox at {self.url} refused: {body[:200].decode(errors='replace')}")
 
     def clock_lead_ns(self) -> int:
         """How far the devbox's clock is ahead of ours, from the quickest of a few round trips."""
@@ -39,6 +30,3 @@ class DevboxLink:
             back_ns = time.monotonic_ns()
             trips.append((back_ns - sent_ns, theirs_ns - (sent_ns + back_ns) // 2))
         return min(trips)[1]
-
-    def close(self) -> None:
-        self._http.close()

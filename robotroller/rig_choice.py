@@ -41,7 +41,7 @@ def practice_body_of(config: RigConfig, wanted: str | Path | None) -> Body:
     if wanted is not None and body_source(wanted) != body_source(config.practice_body):
         raise UserError(
             f"The rig {config.name} has body {config.practice_body}. For another body, calibrate "
-            f"a rig of another name, such as {PRACTICE}-2."
+            f"a rig of another name, such as {PRACTICE}-2, or give `--rig {VIRTUAL}`."
         )
     return load_body(config.practice_body)
 

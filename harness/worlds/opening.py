@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import tomli_w
+import tomlkit
 
 import robotroller
 from devbox.games import Game
@@ -32,7 +32,7 @@ def open_world(plan: Plan) -> Iterator[World]:
             body_file = None
             if body is not None:
                 body_file = Path(folder, "body.toml")
-                body_file.write_text(tomli_w.dumps(body.model_dump(mode="json", exclude_none=True)))
+                body_file.write_text(tomlkit.dumps(body.model_dump(mode="json", exclude_none=True)))
             rig = robotroller.connect(place.rig, plan.game.title, body=body_file, seed=plan.seed)
             stack.enter_context(rig)
         if place.by_default and rig.is_virtual:

@@ -8,28 +8,22 @@ from contextlib import ExitStack, closing, contextmanager
 
 import cv2
 
-from devbox.errors import UserError
-from devbox.web_server import listening, serving, url_of
+from devbox.web_server import serving, url_of
 from robotroller.camera.camera import Camera
 from robotroller.config import RigConfig
+from robotroller.daemon.address import claimed_address
 from robotroller.daemon.app import create_app
 from robotroller.daemon.station import Station
 from robotroller.devbox_link import DevboxLink
 from robotroller.joystick import Joystick
 from robotroller.vision.eye import Eye
 
-_HOW_TO_MOVE = "It is set under [daemon] in the rig's file, or by `serve --host` and `--port`."
-
 
 @contextmanager
 def serve(config: RigConfig) -> Iterator[str]:
     """Yields the daemon's URL. On the way out, the servos lose torque."""
     with ExitStack() as stack:
-        config.daemon.check_access()
-        try:
-            listener = stack.enter_context(listening(config.daemon.host, config.daemon.port))
-        except UserError as error:
-            raise UserError(f"{error} {_HOW_TO_MOVE}") from error
+        listener = stack.enter_context(claimed_address(config.daemon))
         joystick = None
         if config.calibration:
             joystick = Joystick(config.servo_port, config.calibration, config.servos)

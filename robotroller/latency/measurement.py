@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-import tomli_w
+import tomlkit
 from rich.console import Console
 from rich.progress import track
 
@@ -66,7 +66,7 @@ def _save_files(trials: Sequence[Trial], rig_label: str, folder: Path) -> None:
 def _save_body(trials: Sequence[Trial], rig: Rig, path: Path) -> None:
     if not summary.by_pair(trials).keys() >= set(plan.BODY_PAIRS):
         raise RigError("It was stopped before every switch had been timed, so no body was saved.")
-    delays = tomli_w.dumps({"response": summary.response(trials, rig.fps).model_dump()})
+    delays = tomlkit.dumps({"response": summary.response(trials, rig.fps).model_dump()})
     source = " ".join(rig.label.split())
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"# Measured on {source}, for `harness run --rig sim`.\n{delays}", "utf-8")

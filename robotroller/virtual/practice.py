@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from robotroller.calibrate.stored_limits import rests_with_room, store_limits
+from robotroller.calibrate.stored_limits import rests_with_room
 from robotroller.config import devices_note, load_rig
 from robotroller.virtual.body import Body
 from robotroller.virtual.rig import VirtualRig
@@ -28,9 +28,10 @@ def practice_devices(
             body = body.addressed(config.servos if config else None)
             with VirtualRig(body, game, seed) as parts:
                 port = parts.config.servo_port
-                if config and config.calibration:  # Real servos would have remembered these.
+                if (
+                    config and config.calibration
+                ):  # Real servos would have kept their homing offsets.
                     rests_with_room(port, config.servos)
-                    store_limits(port, config.servos, config.calibration)
                 print(port.parent, end="", file=note, flush=True)
                 try:
                     yield parts

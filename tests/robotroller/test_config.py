@@ -8,6 +8,7 @@ from devbox.errors import UserError
 from devbox.rig_files import rig_path, rigs_folder
 from robotroller.camera.settings import CameraSettings
 from robotroller.config import default_rig_name, load_rig, save_rig
+from robotroller.daemon.address import claimed_address
 from robotroller.settings import validated
 from robotroller.virtual.body import Response, load_body
 
@@ -95,8 +96,8 @@ def test_a_url_without_its_scheme_is_not_taken_for_a_file(address):
 
 def test_the_token_may_be_in_the_environment_and_the_files_own_wins(monkeypatch):
     daemon = load_rig(rig_file(SMALLEST + '[daemon]\nhost = "0.0.0.0"')).daemon
-    with pytest.raises(UserError, match="needs a token"):
-        daemon.with_token().check_access()
+    with pytest.raises(UserError, match="needs a token"), claimed_address(daemon.with_token()):
+        pass
     monkeypatch.setenv("ROBOTROLLER_TOKEN", "e" * 16 + "\r\n")
     assert daemon.with_token().token == "e" * 16
     assert daemon.model_copy(update={"token": "f" * 16}).with_token().token == "f" * 16
