@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "capture/feed_source.hpp"
 #include "capture/v4l2_source.hpp"
@@ -110,7 +111,9 @@ void Capture::accept(const FilledBuffer& filled) {
   const Nanoseconds completed_at_ns = now_ns();
   if (filled.index >= buffers_.size()) throw_error(EPROTO, "taking a frame");
   const auto memory = buffers_[filled.index]->mapping.bytes();
-  const std::int64_t advance = count_sequence(filled.sequence);
+  const std::int64_t advance = frames_since_previous(filled);
+  previous_ = filled;
+  sequence_ += advance;
   Frame frame{.bytes = memory.first(std::min(filled.bytes_used, memory.size())),
               .owner = nullptr,
               .sequence = sequence_,
@@ -136,14 +139,17 @@ void Capture::accept(const FilledBuffer& filled) {
   changed_.notify_all();
 }
 
-// Returns how many frames the camera has moved on. The driver's count wraps, and some stand still.
-std::int64_t Capture::count_sequence(std::uint32_t driver_sequence) {
-  const auto counted =
-      static_cast<std::int32_t>(driver_sequence - last_driver_sequence_.value_or(driver_sequence));
-  last_driver_sequence_ = driver_sequence;
-  const std::int64_t advance = std::max(counted, 1);
-  sequence_ += advance;
-  return advance;
+// How many frames the camera has moved on. The driver's count wraps, and some stand still. Most
+// versions of uvcvideo count twice for a frame that lacks its end mark, so the clock must agree.
+std::int64_t Capture::frames_since_previous(const FilledBuffer& filled) const {
+  if (!previous_) return 1;
+  std::int64_t frames = static_cast<std::int32_t>(filled.sequence - previous_->sequence);
+  if (filled.captured_at_ns && previous_->captured_at_ns && mode_.fps) {
+    const auto elapsed_ns =
+        static_cast<double>(*filled.captured_at_ns - *previous_->captured_at_ns);
+    frames = std::min<std::int64_t>(frames, std::llround(elapsed_ns * *mode_.fps / kSecond));
+  }
+  return std::max<std::int64_t>(frames, 1);
 }
 
 // Pixels are copied only when consumers hold so many frames that the driver would run short.

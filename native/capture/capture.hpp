@@ -64,7 +64,7 @@ class Capture {
 
   void run();
   void accept(const FilledBuffer& filled);
-  std::int64_t count_sequence(std::uint32_t driver_sequence);
+  std::int64_t frames_since_previous(const FilledBuffer& filled) const;
   void lend_or_copy(std::size_t index, Frame& frame);
   void requeue_returned_buffers();
   void end_stream(int error);
@@ -78,7 +78,7 @@ class Capture {
   // The thread's own while it runs.
   std::vector<std::shared_ptr<Buffer>> buffers_;
   std::vector<std::size_t> lent_;
-  std::optional<std::uint32_t> last_driver_sequence_;
+  std::optional<FilledBuffer> previous_;
   std::int64_t sequence_ = -1;
 
   std::mutex newest_mutex_;

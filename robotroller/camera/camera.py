@@ -4,7 +4,7 @@ import errno
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -159,6 +159,7 @@ class Camera:
         return Frame(yuyv, self._last_sequence, raw.captured_at_ns, raw.completed_at_ns)
 
     def _watch(self) -> None:
+        confirmed = None
         while not self._closed.wait(WATCH_INTERVAL_S):
             stream = self._stream
             if stream is self._abandoned:
@@ -167,6 +168,10 @@ class Camera:
                 self._outage = self.fault or faults.stalled(self._settings.device)
                 self._abandoned = stream
                 stream.capture.close()
+            elif stream is not confirmed and stream.capture.progress().frames:
+                confirmed = stream
+                with suppress(OSError):  # Unplugged, which the stream will tell.
+                    self._controls.confirm_exposure(stream.capture)
 
     def _reconnect(self) -> None:
         # Only the same model on the same port: any other may be filming another rig.

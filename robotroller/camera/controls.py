@@ -75,6 +75,13 @@ class Controls:
             self.readings = self.readings | {name: reading}
             return reading
 
+    def confirm_exposure(self, capture: Capture) -> None:
+        """For once frames have come: some cameras change it as they start, even in manual mode."""
+        with self._lock:
+            if (wanted := self._wanted.exposure) is not None:
+                reading = self._apply(capture, CONTROL_IDS["exposure"], wanted)
+                self.readings = self.readings | {"exposure": reading}
+
     def allowed_values(self, capture: Capture, name: str) -> range | None:
         with self._lock:
             limits = self._transfer(capture.control_range, _control_id(name))

@@ -76,6 +76,14 @@ class VirtualCamera:
     def damage_frames(self, share: float) -> None:
         self._state.damaged_share = share
 
+    def omit_end_of_frame(self) -> None:
+        """As a Kiyo Pro does at times. Most kernels then count each frame twice."""
+        self._state.marks_end_of_frame = False
+
+    def forget_exposure(self) -> None:
+        """Change the manual exposure whenever a stream starts, as a Logitech C920 does."""
+        self._state.firmware.forgets_exposure = True
+
     def limit_rate(self, pixel_format: PixelFormat, max_fps: int) -> None:
         """Offer no more than this in that format, as a cheap webcam does in YUYV."""
         self._state.firmware.max_fps[pixel_format] = max_fps

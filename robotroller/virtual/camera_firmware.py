@@ -44,6 +44,7 @@ class Firmware:
         default_factory=lambda: {name: limits[:2] for name, limits in CONTROLS.items()}
     )
     rejected: set[str] = field(default_factory=set)
+    forgets_exposure: bool = False
     values: dict[str, int] = field(default_factory=dict)
     """The controls that have been written since power-on."""
 
@@ -54,6 +55,10 @@ class Firmware:
         rates_fps = [fps for fps in RATES_FPS if fps <= self.max_fps[wanted.format]]
         fps = min(rates_fps, key=lambda fps: abs(fps - wanted.fps))
         return StreamMode(wanted.format, width, height, fps)
+
+    def start_streaming(self) -> None:
+        if self.forgets_exposure:
+            self.values.pop("exposure", None)
 
     def limits(self, name: str) -> tuple[int, int]:
         if name not in self.ranges:

@@ -108,6 +108,7 @@ class CameraServer:
                 return pack(0), []
             case Request.START, buffers, *_:
                 self._require_idle()
+                firmware.start_streaming()
                 stream = CameraStream(self._state, self._mode, buffers)
                 self._streaming = client, stream
                 descriptors = [stream.memory_fd, stream.client_socket.fileno()]

@@ -21,7 +21,10 @@ from robotroller.virtual.panel_timeline import PanelTimeline
 
 MESSAGE = struct.Struct("=6q")  # native/capture/feed_source.hpp describes the protocol.
 MAX_LEAD_NS = 90_000_000  # Filming earlier still would only tie up more buffers.
-JPEG_QUALITY = 85
+JPEG_OPTIONS = (
+    *(cv2.IMWRITE_JPEG_QUALITY, 85),
+    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422),  # As webcams do.
+)
 
 
 def pack(*values: int) -> bytes:
@@ -39,6 +42,7 @@ class CameraState:
     stalled: bool = False
     dropped_share: float = 0.0
     damaged_share: float = 0.0
+    marks_end_of_frame: bool = True
     frames_late: int = 0
 
 
@@ -86,7 +90,7 @@ class CameraStream:
             else:
                 with suppress(ConnectionError):
                     self._send_frame(sequence, due_ns)
-            sequence += 1
+            sequence += 1 if self._state.marks_end_of_frame else 2
             due_ns += period_ns
 
     def _send_frame(self, sequence: int, due_ns: int) -> None:
@@ -115,7 +119,7 @@ class CameraStream:
         if mode.format == "YUYV":
             return yuyv.size
         bgr = cv2.cvtColor(yuyv, cv2.COLOR_YUV2BGR_YUYV)
-        _, jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+        _, jpeg = cv2.imencode(".jpg", bgr, JPEG_OPTIONS)
         buffer[: jpeg.size] = jpeg
         return jpeg.size
 

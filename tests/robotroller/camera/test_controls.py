@@ -81,6 +81,15 @@ def test_the_papers_exposure_can_give_a_black_picture_that_a_longer_one_mends(vi
     frame_where(camera, shows(200))
 
 
+def test_an_exposure_that_the_start_of_the_stream_undoes_is_set_again(virtual, open_camera):
+    virtual.forget_exposure()
+    virtual.show(plain(100))
+    camera = open_camera(
+        controls=NO_CONTROLS.model_copy(update={"exposure_mode": 1, "exposure": 20})
+    )
+    frame_where(camera, shows(100))
+
+
 def test_the_picture_sharpens_at_the_best_focus(virtual, open_camera):
     def contrast(frame):
         return cv2.meanStdDev(frame.yuyv[160:200, 280:360, 0].copy())[1].item()

@@ -85,7 +85,10 @@ def test_a_camera_that_returns_too_slow_says_so(virtual, open_camera):
     assert "USB 3" in fault_named(camera, "camera_failed").message
 
 
-def test_dropped_frames_are_gaps_in_the_sequence(virtual, open_camera):
+@pytest.mark.parametrize("counted_twice", [False, True])
+def test_only_dropped_frames_are_gaps_in_the_sequence(virtual, open_camera, counted_twice):
+    if counted_twice:
+        virtual.omit_end_of_frame()
     virtual.drop_frames(0.3)
     camera = open_camera(fps=60)
     frames = [take(camera) for _ in range(30)]
