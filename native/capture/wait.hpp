@@ -1,15 +1,12 @@
 // The wait that both sources do, and the errors that they make up themselves.
 #pragma once
 
-#include <poll.h>
-
-#include <algorithm>
 #include <array>
 #include <optional>
 #include <system_error>
 
-#include "common/clock.hpp"
 #include "common/file_descriptor.hpp"
+#include "common/poll.hpp"
 
 namespace native::capture {
 
@@ -21,10 +18,7 @@ namespace native::capture {
 inline std::optional<int> wait_for(int fd, short events, int stop_fd,
                                    std::optional<Nanoseconds> deadline_ns = {}) {
   std::array<pollfd, 2> watched{{{fd, events, 0}, {stop_fd, POLLIN, 0}}};
-  while (true) {
-    const Nanoseconds left_ns = std::max<Nanoseconds>(deadline_ns.value_or(0) - now_ns(), 0);
-    const timespec left{left_ns / kSecond, left_ns % kSecond};
-    if (ppoll(watched.data(), watched.size(), deadline_ns ? &left : nullptr, nullptr) >= 0) break;
+  while (poll_until(watched, deadline_ns) < 0) {
     if (errno != EINTR) throw_errno("waiting for a frame");
   }
   if (watched[1].revents != 0) return std::nullopt;

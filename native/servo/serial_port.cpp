@@ -7,6 +7,7 @@
 
 #include <utility>
 
+#include "common/poll.hpp"
 #include "servo/fault.hpp"
 #include "servo/registers.hpp"
 

@@ -1,12 +1,9 @@
 // A raw serial port for one user at a time. Every failure is a Fault.
 #pragma once
 
-#include <poll.h>
 #include <termios.h>
 
-#include <algorithm>
 #include <array>
-#include <span>
 #include <string>
 
 #include "common/clock.hpp"
@@ -18,13 +15,6 @@ namespace native::servo {
 // The terminal's names for kBaudRates.
 constexpr std::array<speed_t, 7> kTerminalSpeeds{B9600,    B57600,   B115200, B1000000,
                                                  B2000000, B3000000, B4000000};
-
-// Waits for one of `files`, looking at least once even if the deadline has passed.
-inline int poll_until(std::span<pollfd> files, Nanoseconds deadline_ns) {
-  const Nanoseconds wait_ns = std::max<Nanoseconds>(0, deadline_ns - now_ns());
-  const timespec timeout{.tv_sec = wait_ns / kSecond, .tv_nsec = wait_ns % kSecond};
-  return ::ppoll(files.data(), files.size(), &timeout, nullptr);
-}
 
 constexpr const char* kPortLost = "servo_port_lost";
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <deque>
 
+#include "common/poll.hpp"
 #include "common/timekeeping_thread.hpp"
 #include "servo/serial_port.hpp"
 
@@ -41,8 +42,7 @@ void Adapter::serve() {
   std::array<std::uint8_t, 256> buffer{};
   std::array files{pollfd{master_.get(), POLLIN, 0}, pollfd{unplugged_.get(), POLLIN, 0}};
   while (files[1].revents == 0) {
-    servo::poll_until(files,
-                      deliveries.empty() ? now_ns() + kLongestSleepNs : deliveries[0].due_ns);
+    poll_until(files, deliveries.empty() ? now_ns() + kLongestSleepNs : deliveries[0].due_ns);
     const Nanoseconds time_ns = now_ns();
     for (; !deliveries.empty() && deliveries[0].due_ns <= time_ns; deliveries.pop_front()) {
       // A host that does not read loses bytes, as it would with a real adapter.
