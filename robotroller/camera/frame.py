@@ -23,6 +23,15 @@ class Frame:
     """When the whole frame reached this process."""
 
 
+def keep_memory_for_decoding() -> None:
+    """Otherwise glibc gives each picture's memory back, and getting it again doubles the time.
+
+    It keeps up to twice the largest block that has been freed, if that was under 32 MiB: see
+    M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(31 * 2**20, np.uint8)
+
+
 def to_yuyv(data: memoryview, mode: Mode) -> NDArray[np.uint8] | None:
     """A view of a YUYV frame, or a decoded MJPG one; None if that is not a picture in this mode."""
     received = np.frombuffer(data, np.uint8)

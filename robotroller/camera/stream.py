@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from robotroller.camera.controls import Controls
+from robotroller.camera.frame import keep_memory_for_decoding
 from robotroller.camera.mode import negotiate_mode
 from robotroller.camera.settings import CameraSettings
 from robotroller.native.capture import Capture
@@ -24,6 +25,8 @@ class Stream:
         except BaseException:
             self.capture.close()
             raise
+        if self.mode.format == "MJPG":
+            keep_memory_for_decoding()
         self.stall_ns = round(STALL_FRAMES * 1e9 / self.mode.fps)
         self._started_at_ns = time.monotonic_ns()
 

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -8,7 +10,10 @@ import pytest
 
 from robotroller.camera.frame import to_yuyv
 from robotroller.camera.mode import Mode
+from robotroller.camera.settings import CameraSettings
 from robotroller.errors import RigError
+from robotroller.virtual.camera_stream import JPEG_OPTIONS
+from tests.robotroller.camera.conftest import NO_CONTROLS
 from tests.robotroller.camera.pictures import plain, shows
 from tests.robotroller.camera.waiting import PATIENCE_S, frame_where, take, until
 
@@ -123,3 +128,35 @@ def test_mjpg_becomes_limited_range_bt601_or_nothing():
     assert to_yuyv(memoryview(red), mode)[8, :2].ravel() == pytest.approx([81, 90, 81, 240], abs=1)
     assert to_yuyv(memoryview(b"no picture\xff\xd9"), mode) is None
     assert to_yuyv(memoryview(red), Mode(64, 16, 30, "MJPG", bytes_per_line=0)) is None
+
+
+def test_mjpg_decodes_as_webcams_send_it():
+    picture = np.random.default_rng(0).integers(0, 256, (32, 64, 3), np.uint8)
+    options = (*JPEG_OPTIONS, cv2.IMWRITE_JPEG_RST_INTERVAL, 4)
+    whole = sent = cv2.imencode(".jpg", picture, options)[1].tobytes()
+    for _ in range(4):  # The standard Huffman tables are left out.
+        before, _, table = sent.partition(b"\xff\xc4")
+        sent = before + table[int.from_bytes(table[:2], "big") :]
+    mode = Mode(64, 32, 30, "MJPG", bytes_per_line=0)
+    decoded = to_yuyv(memoryview(sent + bytes(100)), mode)
+    assert decoded.tobytes() == to_yuyv(memoryview(whole), mode).tobytes()
+
+
+COUNT_PAGE_FAULTS = """
+import resource, sys
+from robotroller.camera.camera import Camera
+from robotroller.camera.settings import CameraSettings
+
+with Camera(CameraSettings.model_validate_json(sys.argv[1])) as camera:
+    for _ in range(6):
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+        assert (frame := camera.next_frame(30))
+        print(resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before)
+"""
+
+
+def test_decoding_mjpg_needs_no_fresh_memory(virtual):
+    # In a process of its own, since what glibc keeps depends on all that came before.
+    settings = CameraSettings(device=virtual.device, format="MJPG", controls=NO_CONTROLS)
+    command = [sys.executable, "-c", COUNT_PAGE_FAULTS, settings.model_dump_json()]
+    assert min(map(int, subprocess.check_output(command).split())) < 100
