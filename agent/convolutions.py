@@ -10,6 +10,8 @@ Layers = Sequence[tuple[int, int, int]]
 """Each one's filters, kernel size and stride."""
 
 _WORD_BYTES = 4
+_FEW_CHANNELS = 16
+"""With no more than these, a CPU finds the input's gradient sooner from pixels in pairs."""
 
 
 class Convolution(nn.Conv2d):
@@ -22,13 +24,22 @@ class Convolution(nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:
         assert self.bias is not None
         kernel, bias = self.kernel().to(input.dtype), self.bias.to(input.dtype)
+        is_narrow = input.is_cpu and input.requires_grad and self.in_channels <= _FEW_CHANNELS
+        if is_narrow and self._takes_groups(2, input):
+            maps, kernel = (in_pairs(tensor.permute(0, 2, 3, 1)) for tensor in (input, kernel))
+            return functional.conv2d(maps, kernel, bias, (self.stride[0], self.stride[1] // 2))
         return functional.conv2d(input, kernel, bias, self.stride, self.padding)
+
+    def _takes_groups(self, pixels: int, maps: Tensor) -> bool:
+        """Whether it only ever steps over, and covers, whole groups of a row's pixels."""
+        widths = maps.shape[3], self.kernel_size[1], self.stride[1]
+        return not any(width % pixels for width in widths) and self.padding == (0, 0)
 
     def of_bytes(self, pictures: Tensor, dtype: torch.dtype) -> Tensor:
         """From [sample, channel, height, width] bytes."""
-        widths = pictures.shape[3], self.kernel_size[1], self.stride[1]
-        fits_words = not any(width % _WORD_BYTES for width in widths) and self.padding == (0, 0)
-        if not (fits_words and pictures.is_contiguous()):  # Others are channels-last already.
+        fits_words = self._takes_groups(_WORD_BYTES, pictures)
+        # What is not contiguous is channels-last already, and a GPU reorders bytes cheaply.
+        if not (fits_words and pictures.is_contiguous() and pictures.is_cpu):
             return self.forward(channels_last(pictures).to(dtype))
         # Taking four pixels of a row for four channels, it is words that have to be reordered.
         words = pictures.flatten().view(torch.int32).view(*pictures.shape[:3], -1).movedim(1, 3)
@@ -80,6 +91,14 @@ def channels_last(pictures: Tensor) -> Tensor:
             words = pixels[..., channel].add(words, alpha=256)
         pixels = words.flatten().view(torch.uint8).view(pixels.shape)
     return pixels.reshape(-1).view(pixels.shape).permute(0, 3, 1, 2)
+
+
+def in_pairs(pixels: Tensor) -> Tensor:
+    """[sample, height, width, channel] as maps, with two pixels side by side taken for one.
+
+    The arithmetic of a stride of two is the same, and a CPU is quicker on more channels.
+    """
+    return torch.unflatten(pixels, 2, (-1, 2)).flatten(3).permute(0, 3, 1, 2)
 
 
 def flattened(maps: Tensor) -> Tensor:

@@ -34,6 +34,14 @@ class Dense(nn.Linear):
         return functional.linear(input, self.weight.to(input.dtype), self.bias.to(input.dtype))
 
 
+def copy_in(dtype: torch.dtype, network: Network) -> Network:
+    """Its buffers keep their type."""
+    working = copy.deepcopy(network)
+    for weight in working.parameters():
+        weight.data = weight.to(dtype)
+    return working
+
+
 class TargetNetwork(Generic[Network]):
     """A slowly moving copy of a network.
 
@@ -42,10 +50,8 @@ class TargetNetwork(Generic[Network]):
     """
 
     def __init__(self, online: Network, dtype: torch.dtype) -> None:
-        self.working = copy.deepcopy(online).requires_grad_(False)
+        self.working = copy_in(dtype, online).requires_grad_(False)
         self._working: list[Tensor] = list(self.working.parameters())
-        for weight in self._working:  # Buffers keep their type.
-            weight.data = weight.to(dtype)
         self.weights = {name: weight.detach().clone() for name, weight in online.named_parameters()}
         self._online: list[Tensor] = [weight.detach() for weight in online.parameters()]
 

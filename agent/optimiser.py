@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 _MANY_STEPS = 1e9
-_ABOVE_DENORMAL = 1e-15
-"""Too small to move a weight. Without it, dead units' squares decay to where a CPU is slow."""
+_ABOVE_DENORMAL = 1e-13
+"""Too small a decay to move a weight. It keeps dead units' squares from slow, denormal numbers."""
 
 
 def clip_norm(gradients: Sequence[Tensor], most: float) -> None:
@@ -25,7 +25,6 @@ class AdamW:
         named = {name: w for name, w in network.named_parameters() if w.requires_grad}
         self.parameters: list[Tensor] = list(named.values())
         self._rate, self._epsilon, self._decay = rate, epsilon, decay
-        self._betas = (0.9, 0.999)
         self._means = [torch.zeros_like(weight) for weight in self.parameters]
         self._squares = [torch.zeros_like(weight) for weight in self.parameters]
         self._steps = [weight.new_zeros(()) for weight in self.parameters]
@@ -54,8 +53,8 @@ class AdamW:
             self._steps,
             fused=True,
             amsgrad=False,
-            beta1=self._betas[0],
-            beta2=self._betas[1],
+            beta1=0.9,
+            beta2=0.999,
             lr=self._rate * rate_share,
             weight_decay=self._decay,
             eps=self._epsilon,
@@ -63,7 +62,7 @@ class AdamW:
         )
 
 
-class RMSProp(AdamW):
+class RMSProp:
     """weight -= rate gradient / (root of the moving mean of gradient^2 + epsilon)
 
     That is Adam with no momentum, once its correction for early steps has died away. Torch has a
@@ -71,17 +70,30 @@ class RMSProp(AdamW):
     """
 
     def __init__(self, network: nn.Module, rate: float, smoothing: float, epsilon: float) -> None:
-        super().__init__(network, rate, epsilon, decay=0)
-        self._betas = (0, smoothing)
-        for step in self._steps:
-            step.fill_(_MANY_STEPS)
-        self.tensors = {n: tensor for n, tensor in self.tensors.items() if n.startswith("square.")}
+        named = {name: weight.detach() for name, weight in network.named_parameters()}
+        self._rate, self._smoothing, self._epsilon = rate, smoothing, epsilon
+        self._weights = list(named.values())
+        self._gradients = [torch.zeros_like(weight) for weight in self._weights]
+        self._steps = [weight.new_full((), _MANY_STEPS) for weight in self._weights]
+        self.tensors = {f"square.{name}": torch.zeros_like(w) for name, w in named.items()}
 
     def step(self, loss_gradients: Sequence[Tensor], rate_share: float = 1) -> None:
-        # Without momentum the means are the gradients, and one buffer is quicker than two.
-        torch._foreach_copy_(self._means, list(loss_gradients))
-        torch._foreach_add_(self._means, _ABOVE_DENORMAL)
-        super().step(self._means, rate_share)
+        torch._foreach_copy_(self._gradients, list(loss_gradients))
+        torch._fused_adam_(
+            self._weights,
+            self._gradients,
+            self._gradients,  # Without momentum they are their own means.
+            list(self.tensors.values()),
+            [],
+            self._steps,
+            lr=self._rate * rate_share,
+            beta1=0,
+            beta2=self._smoothing,
+            weight_decay=_ABOVE_DENORMAL,
+            eps=self._epsilon,
+            amsgrad=False,
+            maximize=False,
+        )
 
 
 class MomentumSGD:

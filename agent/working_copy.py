@@ -1,12 +1,11 @@
 """A network in the type that it is computed in, beside the float32 weights that are learned."""
 
-import copy
 from typing import Generic
 
 import torch
 from torch import Tensor
 
-from agent.networks import Network
+from agent.networks import Network, copy_in
 
 
 class WorkingCopy(Generic[Network]):
@@ -18,9 +17,7 @@ class WorkingCopy(Generic[Network]):
     """
 
     def __init__(self, online: Network, dtype: torch.dtype) -> None:
-        self.working = online if dtype == torch.float32 else copy.deepcopy(online)
-        for weight in self.working.parameters():  # Buffers keep their type.
-            weight.data = weight.to(dtype)
+        self.working = online if dtype == torch.float32 else copy_in(dtype, online)
         self.weights = {name: weight.detach() for name, weight in online.named_parameters()}
         self.learned: list[Tensor] = [w for w in self.working.parameters() if w.requires_grad]
         self._working = [weight.detach() for weight in self.working.parameters()]

@@ -23,6 +23,8 @@ class DQNNetwork(nn.Module):
 
     def forward(self, stacks: Tensor, dtype: torch.dtype) -> Tensor:
         """[sample, action], in float32: bfloat16 would round action gaps away."""
-        hidden = self.hidden(flattened(self.encoder(stacks.flatten(1, 2), dtype))).relu_()
-        values: Tensor = self.values(hidden.float())
+        features = flattened(self.encoder(stacks.flatten(1, 2), dtype))
+        # A CPU repacks the right-hand matrix for each product, so that should be the small one.
+        hidden = (self.hidden.weight.to(dtype) @ features.T).T.float() + self.hidden.bias
+        values: Tensor = self.values(hidden.relu_())
         return values

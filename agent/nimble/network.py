@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agent.action_history import CODE_BITS, SWITCHES
-from agent.convolutions import flattened
+from agent.convolutions import flattened, in_pairs
 from agent.interface import Task
 from agent.networks import pool_and_rectify
 from agent.nimble.settings import NimbleSettings
@@ -31,14 +31,6 @@ def picture_shape(task: Task, settings: NimbleSettings) -> Shape:
 
 def history_features(settings: NimbleSettings) -> int:
     return CODE_BITS * (1 + settings.remembered_decisions)
-
-
-def _in_pairs(pixels: Tensor) -> Tensor:
-    """[sample, height, width, channel] as maps, with two pixels side by side taken for one.
-
-    The arithmetic of a stride of two is the same, and is quicker on ten channels than on five.
-    """
-    return torch.unflatten(pixels, 2, (-1, 2)).flatten(3).permute(0, 3, 1, 2)
 
 
 class DuellingHead(nn.Module):
@@ -96,7 +88,7 @@ class NimbleNetwork(nn.Module):
             **{name: weight.to(dtype) for name, weight in self.named_parameters()},
             **{name: w.float() for name, w in self.history_bias.named_parameters("history_bias")},
             **dict(self.norm.named_parameters("norm")),
-            "conv1.weight": _in_pairs(scaled.to(dtype)),
+            "conv1.weight": in_pairs(scaled.to(dtype)),
             "head.mixture": self.head.mixture,
         }
 
@@ -112,7 +104,7 @@ def logits_of(operands: Operands, pictures: Tensor, history: Tensor) -> Tensor:
 
     first, norm, mixture = (operands[n] for n in ("conv1.weight", "norm.weight", "head.mixture"))
     dtype = first.dtype
-    maps = _in_pairs(pictures.float().to(dtype))  # Faster by way of float32 than directly.
+    maps = in_pairs(pictures.float().to(dtype))  # Faster by way of float32 than directly.
     maps = pool_and_rectify(functional.conv2d(maps, first, stride=(2, 1), padding=(1, 0)))
     bias = dense("history_bias", history).to(dtype)[..., None, None]
     maps = pool_and_rectify(functional.conv2d(maps, operands["conv2.weight"], padding=1).add_(bias))

@@ -20,7 +20,10 @@ def test_the_network_is_the_papers():
     maps = torch.conv2d(stacks[:, :, 0] / 255, first.weight, first.bias, 4).relu()
     maps = torch.conv2d(maps, second.weight, second.bias, 2).relu()
     expected = network.values(network.hidden(maps.permute(0, 2, 3, 1).flatten(1)).relu())
-    torch.testing.assert_close(network(stacks, torch.float32), expected)
+    values = network(stacks, torch.float32)
+    torch.testing.assert_close(values, expected)
+    gradients = [torch.autograd.grad(q.sum(), [*network.parameters()]) for q in (values, expected)]
+    torch.testing.assert_close(*gradients)
 
 
 def test_the_loss_is_the_squared_error_against_its_own_best_value_which_gets_no_gradient():
@@ -51,6 +54,16 @@ def test_rmsprop_and_clipping_agree_with_torchs_own():
         clip_norm(gradients, 2)
         own.step(gradients)
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_rmsprop_keeps_a_dead_units_squares_above_denormal_numbers_without_moving_it():
+    layer = torch.nn.Linear(1, 1, bias=False)
+    torch.nn.init.constant_(layer.weight, 0.01)
+    optimiser = RMSProp(layer, 2e-4, 0.1, 1e-3)
+    for gradient in (1e-15, *[0.0] * 12):
+        optimiser.step([torch.full((1, 1), gradient)])
+    assert optimiser.tensors["square.weight"] > torch.finfo(torch.float32).tiny
+    assert layer.weight == 0.01
 
 
 def test_exploration_falls_in_a_line_over_the_first_million():

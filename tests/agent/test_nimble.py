@@ -5,9 +5,10 @@ import pytest
 import torch
 from torch.nn.functional import conv2d
 
+from agent.convolutions import in_pairs
 from agent.interface import Task
 from agent.nimble.agent import Nimble
-from agent.nimble.network import DuellingHead, NimbleNetwork, _in_pairs
+from agent.nimble.network import DuellingHead, NimbleNetwork
 from agent.nimble.settings import NimbleSettings
 from agent.value_histogram import ValueHistogram
 from tests.agent.playing import ACTIONS, noise, play, small, step
@@ -78,7 +79,7 @@ def test_its_values_reach_those_of_a_game_that_pays_on_every_console_frame(sign)
 def test_pixels_in_pairs_convolve_as_they_would_with_a_stride_of_two():
     pictures, weight = torch.randn(2, 8, 12, 5), torch.randn(3, 4, 4, 5)
     plain = conv2d(pictures.permute(0, 3, 1, 2), weight.permute(0, 3, 1, 2), stride=2)
-    paired = conv2d(_in_pairs(pictures), _in_pairs(weight), stride=(2, 1))
+    paired = conv2d(in_pairs(pictures), in_pairs(weight), stride=(2, 1))
     torch.testing.assert_close(paired, plain, rtol=0, atol=1e-4)
 
 
