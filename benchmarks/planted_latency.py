@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import tomli_w
+import tomlkit
 
 from robotroller.client import connect
 from robotroller.latency import plan, summary
@@ -23,13 +23,13 @@ def main() -> None:
     plain_ms = None
     print(f"Virtual body a, one trial of each of {len(pairs)} pairs")
     for display_ms, camera_ms, error_ppm in _PLANTED:
-        body = load_body().model_dump(mode="json")
+        body = load_body().model_dump(mode="json", exclude_none=True)
         body["devbox_clock_error_ppm"] = error_ppm
         body["camera"]["display_delay_ms"] += display_ms
         body["camera"]["transfer_delay_ms"] += camera_ms
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "planted.toml")
-            path.write_text(tomli_w.dumps(body), "utf-8")
+            path.write_text(tomlkit.dumps(body), "utf-8")
             with connect("virtual", body=path) as rig:
                 trials = list(run_trials(rig, plan.tour(pairs, trials=1)))
         mean_ms = summary.mean_ms(trials)

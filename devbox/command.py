@@ -1,8 +1,10 @@
 """What the `devbox`, `robotroller` and `harness` commands have in common."""
 
 import json
+import os
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -46,6 +48,13 @@ def run_app(app: typer.Typer) -> None:
         app()
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
+
+
+def check_writable(folder: Path) -> None:
+    """Or its nearest parent, if it is yet to be made."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise UserError(f"{nearest} is not a folder that you may write in. Choose another place.")
 
 
 def report(result: Mapping[str, object], text: str, *, as_json: bool) -> None:

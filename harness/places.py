@@ -30,6 +30,12 @@ def find_place(rig: str | None, body: str | None, usual: Place | None = None) ->
     return Place(address, None, by_default)
 
 
+def check_rig(place: Place) -> None:
+    """Refuse a missing or faulty rig's file now, not once torch is loaded."""
+    if place.rig not in (SIM, VIRTUAL) and not is_url(place.rig):
+        RigChoice.of(place.rig)
+
+
 def place_of(stored: Facts) -> Place:
     training = Training(**stored["training"]) if stored.get("training") else None
     return Place(stored["rig_address"], stored["body"], training=training)

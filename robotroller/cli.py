@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from devbox.command import JsonOption, new_app, report, run_app
+from devbox.command import JsonOption, check_writable, new_app, report, run_app
 from devbox.errors import UserError
 from devbox.rig_files import configured_rig_name, expanded
 
@@ -245,9 +245,7 @@ def _check_new_file(path: Path) -> None:
     """Now, rather than after a long measurement."""
     if path.exists():
         raise UserError(f"{path} is already there. Choose another place.")
-    nearest = next(parent for parent in path.absolute().parents if parent.exists())
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise UserError(f"{nearest} is not a folder that you may write in. Choose another place.")
+    check_writable(path.parent)
 
 
 def _stop_on_termination() -> None:

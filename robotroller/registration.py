@@ -1,4 +1,7 @@
-"""Tells Gymnasium of our environment without importing it, which would slow every command."""
+"""Tells Gymnasium of our environment without importing it, which would slow every command.
+
+wrapt has such a hook, but imports asyncio, which would take back half of the time saved.
+"""
 
 import sys
 from collections.abc import Sequence

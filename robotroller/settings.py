@@ -55,6 +55,8 @@ def read_toml(path: Path) -> dict[str, Any]:
             line = text.count("\n", 0, odd.end()) + 1
             hint = f" Line {line} has a {unicodedata.name(odd[1]).lower()}: type a plain one."
         raise UserError(f"{path} is not valid TOML: {error}.{hint}") from error
+    except RecursionError as error:
+        raise UserError(f"{path} is nested too deeply to be settings.") from error
 
 
 def read_text(path: Path) -> str:

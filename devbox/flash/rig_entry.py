@@ -8,12 +8,18 @@ from tomlkit.exceptions import TOMLKitError
 
 from devbox.access import checked_token
 from devbox.errors import UserError
-from devbox.rig_files import DEFAULT_NAME, configured_rig_name, rig_path, write_rig_file
+from devbox.rig_files import (
+    DEFAULT_NAME,
+    configured_rig_name,
+    is_practice,
+    rig_path,
+    write_rig_file,
+)
 
 
 class RigEntry:
     def __init__(self, rig: str | None) -> None:
-        if rig in ("virtual", "sim"):
+        if rig in ("virtual", "sim") or (rig and is_practice(rig_path(rig))):
             raise UserError(f"The rig {rig} has no card. Choose another name for yours.")
         self.path = rig_path(rig or configured_rig_name() or DEFAULT_NAME)
         if self.path.suffix != ".toml" and not self.path.exists():

@@ -19,6 +19,7 @@ _MISTAKES = (
     "harness run --game Pong --hours 1 --body absent",
     "harness run --game Pong --hours 1 --rig absent",
     "harness train --env Pong --frames 1e6 --set discont=1",
+    "harness train --env Absent-v0 --frames 1e6",
     "harness resume absent",
     "harness eval absent",
     "harness report absent",

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from devbox.command import JsonOption, report
+from devbox.command import JsonOption, check_writable, report
 from devbox.errors import UserError
 from harness.catalogue import find_policy, find_run
 from harness.commands import options
@@ -34,6 +34,7 @@ from harness.plan import (
 )
 from harness.policy import DEFAULT_TRAINING_AGENT, Policy
 from harness.store.folder import check_unused
+from harness.training.names import check_registered
 from harness.wording import describe
 
 
@@ -126,7 +127,10 @@ def train(
     policy = find_policy(weights, uri) if weights else Policy()
     if env is None and policy.made is None:
         raise UserError("Give an --env, such as Pong.")
-    game, agent = policy.game(env), policy.agent(agent, DEFAULT_TRAINING_AGENT)
+    try:
+        game, agent = policy.game(env), policy.agent(agent, DEFAULT_TRAINING_AGENT)
+    except UserError as error:
+        raise UserError(f"{error} A Gymnasium ID ends in -v0 or the like.") from error
 
     from harness.agents import parse_assignments, settings_of_plan, typed
     from harness.studies import start
@@ -140,6 +144,7 @@ def train(
     changes = parse_assignments(assignments or ())
     plan = Plan(game, duration, agent, changes, place, seed, home, keeping, weights=policy.path)
     settings_of_plan(plan, policy.notes)
+    check_registered(game)
     _finish(start(plan, uri), as_json=as_json)
 
 
@@ -254,6 +259,7 @@ def _keeping(checkpoint_seconds: float, keep_replay: bool, video: bool) -> Keepi
 def _unused(out: Path | None) -> Path | None:
     if out is not None:
         check_unused(out := out.expanduser())
+        check_writable(out)
     return out
 
 
@@ -272,10 +278,11 @@ def _plan(
     found_game, agent = policy.game(game), policy.agent(agent)
 
     from harness.agents import parse_assignments, settings_of_plan
-    from harness.places import find_place, place_of
+    from harness.places import check_rig, find_place, place_of
 
     changes = parse_assignments(assignments or ())
     place = find_place(rig, body, place_of(policy.run.read_settings()) if policy.run else None)
+    check_rig(place)
     plan = Plan(found_game, duration, agent, changes, place, seed, home)
     plan = replace(plan, purpose=purpose, weights=policy.path)
     settings_of_plan(plan, policy.notes)  # A mistake is named now, not once torch is loaded.

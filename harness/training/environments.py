@@ -24,16 +24,12 @@ from agent.interface import Actions, View
 from devbox.errors import UserError
 from devbox.games import Game
 from harness.plan import Training
-from harness.training.names import ENVPOOL, OtherGame
+from harness.training.names import ENVPOOL, GYMNASIUM_REMEDY, OtherGame
 
 LONGEST_EPISODE_FRAMES = 108_000
 STICKY_ACTION_CHANCE = 0.25
 
 _GRACE_SECONDS = 30
-_GYMNASIUM_REMEDY = (
-    "\nCheck its name and --env-set. For one of your own, give MODULE:ID, where MODULE registers "
-    "it and is installed or in this folder: my_games:Kart-v0 for my_games.py."
-)
 
 
 @dataclass(frozen=True)
@@ -150,7 +146,7 @@ def _make(
             signal.signal(number, signal.SIG_IGN)
         # Not ignored outright: multiprocessing ends its children with it, and waits for them.
         signal.signal(signal.SIGTERM, lambda *_: signal.alarm(_GRACE_SECONDS))
-    with _explained(title, _GYMNASIUM_REMEDY):
+    with _explained(title, GYMNASIUM_REMEDY):
         environment = gymnasium.make(title, **options)
     if test:
         return gymnasium.wrappers.TimeLimit(environment, LONGEST_EPISODE_FRAMES)

@@ -7,6 +7,10 @@ from devbox.errors import UserError
 from devbox.games import Game, find_game
 
 ENVPOOL = "envpool:"
+GYMNASIUM_REMEDY = (
+    "\nCheck its name and --env-set. For one of your own, give MODULE:ID, where MODULE registers "
+    "it and is installed or in this folder: my_games:Kart-v0 for my_games.py."
+)
 
 _ALE_VERSIONS = ("0", "4", "5")
 """So Gymnasium's Blackjack-v1 is not taken for the Atari game."""
@@ -27,10 +31,21 @@ def find_environment(name: str) -> Game | OtherGame:
         return OtherGame(name)
     try:
         return find_game(name)
-    except UserError as error:
+    except UserError:
         if version:
             return OtherGame(name)
-        raise UserError(f"{error} For `train`, a Gymnasium ID ends in -v0 or the like.") from error
+        raise
+
+
+def check_registered(game: Game | OtherGame) -> None:
+    """Refuse an ID that Gymnasium lacks now, not once torch is loaded."""
+    if isinstance(game, OtherGame) and ":" not in game.title:
+        import gymnasium
+
+        try:
+            gymnasium.spec(game.title)
+        except gymnasium.error.Error as error:
+            raise UserError(f"Cannot make {game.title}: {error}{GYMNASIUM_REMEDY}") from error
 
 
 def library_of(game: Game | OtherGame) -> str:

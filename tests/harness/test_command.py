@@ -173,6 +173,8 @@ def test_the_documented_agent_runs(start, tmp_path):
         ("--game Pong --hours 1 --agent btr --set batch_size=0", "batch_size"),
         ("--game Pong --hours 1 --agent ppo --set preset=red", "no preset 'red'"),
         ("--game Pong --hours 1 --out .", "never overwritten"),
+        ("--game Pong --hours 1 --out stderr/run", "not a folder that you may write in"),
+        ("--game Pong --hours 1 --rig Sim", "also takes sim"),
         ("--hours 1", "Give a --game"),
     ],
 )

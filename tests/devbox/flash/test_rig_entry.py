@@ -54,3 +54,9 @@ def test_a_broken_file_stops_everything(flash, boot, text):
 def test_replacing_a_rigs_devbox_with_another_is_pointed_out(flash, boot):
     assert "IN PLACE" not in flash(boot).stderr + flash(boot).stderr
     assert "IN PLACE OF http://devbox.local" in flash(boot, "--hostname", "b", typed="n\n").stderr
+
+
+@pytest.mark.parametrize("rig", ["virtual", "practice"])
+def test_a_rig_without_hardware_has_no_card(flash, boot, rig):
+    with pytest.raises(UserError, match="has no card"):
+        flash(boot, "--rig", rig)
