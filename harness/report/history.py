@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 
 import numpy as np
@@ -19,7 +19,7 @@ TOTALS = (
     *("movements", "updates", "updates_due", "frames_missed"),
 )
 _LATENCIES = ("p50", "p99")
-_BATCH_RECORDS = 5000
+_BATCH_RECORDS = 500
 
 
 @dataclass(frozen=True)
@@ -86,10 +86,10 @@ def divided(top: Array, bottom: Array) -> Array:
 
 
 def _columns(progress: Sequence[Record]) -> dict[str, Array]:
-    totals = np.array(list(map(itemgetter(*TOTALS), progress)), float).reshape(-1, len(TOTALS))
+    totals = np.fromiter(chain.from_iterable(map(itemgetter(*TOTALS), progress)), float)
     wanted = [("frame_to_command_ms", name) for name in _LATENCIES]
     wanted += (("agent", name) for name in set().union(*(r["agent"] for r in progress)))
-    return dict(zip(TOTALS, totals.T, strict=True)) | {
+    return dict(zip(TOTALS, totals.reshape(-1, len(TOTALS)).T, strict=True)) | {
         f"{group}.{name}": np.array([r[group].get(name) for r in progress], float)
         for group, name in wanted
     }

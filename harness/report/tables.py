@@ -1,13 +1,13 @@
 """The figures behind the plots, as rows."""
 
 import csv
-import math
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, fields
-from itertools import repeat
 from pathlib import Path
 
 import numpy as np
+from pydantic_core import to_json
 
 from harness.report.benchmark import Aggregate
 from harness.report.conditions import Conditions
@@ -20,7 +20,7 @@ _OVERVIEW = (
     *("steps", "rig_seconds", "reward_per_minute", "movements_per_minute"),
 )
 _EVALUATION = ("mark_frames", "mean_score", "standard_error", "human_normalised")
-_BATCH_ROWS = 5000
+_BATCH_ROWS = 1000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -28,13 +28,16 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 class Table:
     name: str
     headings: Sequence[str]
-    rows: Iterable[Sequence[object]]
+    rows: Iterable[Sequence[object]] = ()
+    lines: Iterable[str] = ()
+    """Rows that are CSV already."""
 
     def write(self, path: Path) -> None:
         with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
             writer.writerow(map(_as_text, self.headings))
             writer.writerows(self.rows)
+            file.writelines(self.lines)
 
 
 def tables(
@@ -77,7 +80,11 @@ def tables(
             (*_OVERVIEW, "reward_per_minute_last_half", "condition"),
             ([_as_text(cell) for cell in row] for row in summaries),
         ),
-        Table("progress", (*_NAMES, *TOTALS, "average_reward", *samples), _progress(runs, samples)),
+        Table(
+            "progress",
+            (*_NAMES, *TOTALS, "average_reward", *samples),
+            lines=_progress(runs, samples),
+        ),
         Table("games", (*_NAMES, "rig_seconds", "score", "count"), games),
         Table("faults", (*_NAMES, "kind", "start_seconds", "end_seconds", "what"), faults),
         *(table for table in of_training if table.rows),
@@ -89,22 +96,24 @@ def last_half(run: History) -> float | None:
     return 60 * run.ratio("reward", "rig_seconds", end / 2, end).item() if end.item() else None
 
 
-def _progress(runs: Sequence[History], samples: Sequence[str]) -> Iterator[Sequence[object]]:
+def _progress(runs: Sequence[History], samples: Sequence[str]) -> Iterator[str]:
+    """By way of JSON, which spells numbers several times as fast as the csv module."""
     for run in runs:
-        names, absent = _names(run), np.full(len(run.seconds) - 1, np.nan)
+        csv.writer(names := io.StringIO()).writerow([*_names(run), ""])
+        start, absent = names.getvalue().removesuffix("\r\n"), np.full(len(run.seconds) - 1, np.nan)
         columns = [run.totals[name][1:] for name in TOTALS]
         columns.append(divided(run.totals["reward"], run.totals["steps"])[1:].round(9))
         columns += (run.samples.get(sample, absent) for sample in samples)
         for first in range(0, len(absent), _BATCH_ROWS):
             cells = [_cells(column[first : first + _BATCH_ROWS]) for column in columns]
-            yield from zip(*map(repeat, names), *cells, strict=False)
+            text = to_json(list(zip(*cells, strict=True)), inf_nan_mode="null").decode()
+            for row in text.replace("null", "")[2:-2].split("],["):
+                yield f"{start}{row}\r\n"
 
 
-def _cells(values: Array) -> Sequence[object]:
-    """Whole numbers have no point, and what is not known is left empty."""
-    if np.isnan(values).any():
-        return [None if math.isnan(value) else value for value in values.tolist()]
-    is_whole = (values % 1 == 0).all() and np.abs(values).max() < 2**53
+def _cells(values: Array) -> Sequence[float]:
+    """Whole numbers have no point."""
+    is_whole = (values == values.round()).all() and np.abs(values).max() < 2**53
     return list((values.astype(np.int64) if is_whole else values).tolist())
 
 

@@ -16,6 +16,7 @@ from harness.report.curves import REWARD_PER_MINUTE, average_reward, draw_panel
 from harness.report.drawing import Clock, Sheet
 from harness.report.history import TOTALS, History
 from harness.report.studies import transfer
+from harness.report.tables import tables
 from harness.store.folder import created
 from harness.store.journal import append_records, read_journal
 from tests.harness.fakes import SPONGE
@@ -133,7 +134,7 @@ def test_a_run_in_progress_gives_a_page_that_stands_alone_and_keeps_text_as_text
 
 def test_a_journal_is_read_in_batches_without_what_restarts_voided(tmp_path, monkeypatch):
     monkeypatch.setattr("harness.report.history._BATCH_RECORDS", 50)
-    folder = write_run(tmp_path / "run", 30_000)
+    folder = write_run(tmp_path / "a, null", 30_000)
     again = [r for r in read_journal(folder.journal) if r["kind"] == "progress"][-3:-1]
     restart = again[0] | {"kind": "restart", "after": "a kill", "replay_is_whole": True}
     append_records(folder.journal, [restart, again[1] | {"agent": {"late": 7}}])
@@ -145,6 +146,12 @@ def test_a_journal_is_read_in_batches_without_what_restarts_voided(tmp_path, mon
     assert run.seconds.tolist() == list(range(0, 30_000, 10))
     np.testing.assert_equal(run.samples["agent.late"], [np.nan] * 2998 + [7])
     assert np.isnan(run.samples["agent.loss"]).nonzero()[0].tolist() == [2998]
+
+    tables([run], Conditions([run]), [])[1].write(tmp_path / "progress.csv")
+    *_, before, last = rows = rows_of(tmp_path / "progress.csv")
+    assert [row["steps"] for row in rows] == [str(30 * at) for at in range(10, 30_000, 10)]
+    assert (last["name"], last["agent.loss"], float(last["agent.late"])) == ("a, null", "", 7)
+    assert float(before["agent.loss"]) == again[0]["agent"]["loss"]
 
 
 def test_what_a_shell_finds_beside_the_runs_is_passed_over_and_links_are_followed(harness):
