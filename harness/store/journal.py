@@ -75,10 +75,21 @@ def skim(journal: Path, most: int | None, kept: int = 1) -> tuple[int, int, list
 
 
 def mend_journal(journal: Path) -> list[Record]:
-    """Cut off a torn last line, and return the records. Only for the holder of the run's lock."""
-    found = list(records_from(journal))
-    cut_journal(journal, found[-1][1] if found else 0)
-    return [record for record, _ in found]
+    """Cut off a torn last line. Only for the holder of the run's lock.
+
+    Returns what a resume needs, in order: the restarts, and all from the latest totals on.
+    """
+    restarts: list[Record] = []
+    since_totals: list[Record] = []
+    length = 0
+    for record, end in records_from(journal):
+        if record["kind"] in _KINDS_WITH_TOTALS:
+            restarts += (earlier for earlier in since_totals if earlier["kind"] == "restart")
+            since_totals = []
+        since_totals.append(record)
+        length = end
+    cut_journal(journal, length)
+    return restarts + since_totals
 
 
 def cut_journal(journal: Path, length: int) -> None:

@@ -108,6 +108,12 @@ def test_a_torn_last_line_is_not_read_and_is_cut_off(folder, tail):
     assert len(read_journal(folder.journal)) == 2
 
 
+def test_a_resume_is_handed_only_the_restarts_and_the_end_of_the_journal(folder):
+    kinds = ("progress", "restart", "game", "progress", "restart", "progress", "progress", "game")
+    append_records(folder.journal, [record(kind, steps) for steps, kind in enumerate(kinds)])
+    assert [kept["steps"] for kept in mend_journal(folder.journal)] == [1, 4, 6, 7]
+
+
 def test_damage_within_the_journal_is_named(folder):
     folder.journal.write_text("nonsense\n")
     append_records(folder.journal, [record("game", 2)])
