@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
 from harness.plan import frames_in
@@ -16,6 +17,7 @@ from harness.wording import counted
 
 _GAMES_FOR_A_MEAN = 3
 _MOST_AGENT_FIGURES = 15
+_OUTLINE = {"path_effects": [withStroke(linewidth=3.5, foreground="white")]}
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,8 @@ def draw_panel(
     for group, style in sheet.groups(runs, label):
         if measure is mean_score and not _draw_games(sheet, axes, group, clock, style["color"]):
             continue
-        sheet.draw_band(axes, group, measure, clock, style)
+        outline = _OUTLINE if measure is mean_score else {}  # Or its dots would hide it.
+        sheet.draw_band(axes, group, measure, clock, style | outline)
     if measure is mean_score and not any(len(run.scores) for run in runs):
         say_in(axes, "No game ended")
     sheet.mark_faults(axes, runs, clock)

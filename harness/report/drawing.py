@@ -27,6 +27,7 @@ STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
+    "axes.titley": 1.0,  # Or finding a place for each title would lay out every tick again.
     "grid.alpha": 0.3,
     "legend.frameon": False,
 }
@@ -43,6 +44,9 @@ _WINDOWS_PER_RUN = 12
 _POINTS = 300
 _MILLION_FRAMES_SECONDS = 1e6 / frames_in(1)
 _MOST_COLUMNS = 3
+_MOST_FITTED_PANELS = 6
+"""Fitting margins to the labels takes longer than drawing. More panels get roomy fixed ones."""
+_LEFT_INCHES, _BETWEEN_ROWS_INCHES, _TOP_INCHES, _BOTTOM_INCHES = 1.2, 0.9, 0.8, 0.7
 _LEGEND_LINE_INCHES = 0.22
 _CHARACTERS_AN_INCH = 11
 
@@ -100,11 +104,15 @@ class Sheet:
     ) -> None:
         columns = columns or (2 if panels == 4 else min(panels, _MOST_COLUMNS))
         rows = math.ceil(panels / columns)
+        self._is_fitted = panels <= _MOST_FITTED_PANELS or row_inches is not None
+        self._rows, self._columns = rows, columns
         row_inches = row_inches or (3.6 if panels == 1 else 3.0)
         size = (max(8.0, 4.0 * columns), 0.6 + row_inches * rows)
-        self._figure = Figure(figsize=size, dpi=110, layout="constrained")
+        self._figure = Figure(
+            figsize=size, dpi=110, layout="constrained" if self._is_fitted else None
+        )
         kinds = sorted({KIND_LABELS[run.settings["rig_kind"]] for run in runs})
-        self._figure.suptitle(f"{title} ({'; '.join(kinds)})")
+        self._title = self._figure.suptitle(f"{title} ({'; '.join(kinds)})")
         self.panels = [self._figure.add_subplot(rows, columns, n + 1) for n in range(panels)]
         self.legend: dict[str, Any] = {}
         self._styles: dict[str, dict[str, Any]] = {}
@@ -160,16 +168,31 @@ class Sheet:
 
     def png(self) -> bytes:
         width, height = self._figure.get_size_inches()
+        legend_inches = 0.0
         if self.legend:
             longest = max(map(len, self.legend)) + 8
             columns = max(1, min(len(self.legend), int(width * _CHARACTERS_AN_INCH / longest)))
-            lines = math.ceil(len(self.legend) / columns)
-            self._figure.set_size_inches(width, height + lines * _LEGEND_LINE_INCHES)
+            legend_inches = math.ceil(len(self.legend) / columns) * _LEGEND_LINE_INCHES
+            self._figure.set_size_inches(width, height + legend_inches)
             handles, labels = list(self.legend.values()), list(self.legend)
             self._figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+        if not self._is_fitted:
+            self._fix_margins(legend_inches)
         picture = io.BytesIO()
         self._figure.savefig(picture, format="png")
         return picture.getvalue()
+
+    def _fix_margins(self, legend_inches: float) -> None:
+        width, height = self._figure.get_size_inches()
+        self._title.set_y(1 - 0.1 / height)
+        self._figure.subplots_adjust(
+            left=_LEFT_INCHES / width,
+            right=0.98,
+            bottom=(_BOTTOM_INCHES + legend_inches) / height,
+            top=1 - _TOP_INCHES / height,
+            wspace=_LEFT_INCHES / (width / self._columns - _LEFT_INCHES),
+            hspace=_BETWEEN_ROWS_INCHES / (height / self._rows - _BETWEEN_ROWS_INCHES),
+        )
 
 
 def label_clock(axes: Axes, clock: Clock) -> None:

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib import rc_context
 from matplotlib.image import imread
 
 from harness.bench.synthetic_runs import settings, write_run
 from harness.catalogue import without_strays
 from harness.report.conditions import Conditions
 from harness.report.curves import REWARD_PER_MINUTE, average_reward, draw_panel
-from harness.report.drawing import Clock, Sheet
+from harness.report.drawing import STYLE, Clock, Sheet
 from harness.report.history import TOTALS, History
 from harness.report.studies import transfer
 from harness.report.tables import tables
@@ -152,6 +153,24 @@ def test_a_journal_is_read_in_batches_without_what_restarts_voided(tmp_path, mon
     assert [row["steps"] for row in rows] == [str(30 * at) for at in range(10, 30_000, 10)]
     assert (last["name"], last["agent.loss"], float(last["agent.late"])) == ("a, null", "", 7)
     assert float(before["agent.loss"]) == again[0]["agent"]["loss"]
+
+
+def test_fixed_margins_keep_many_panels_clear_of_one_another(tmp_path):
+    runs = [steady(tmp_path / "run", -123_456)]
+    with rc_context(STYLE):
+        sheet = Sheet("Title", runs, 7)
+        sheet.assign_styles(["label"])
+        for axes in sheet.panels:
+            axes.set_title("Game")
+            draw_panel(
+                sheet, axes, runs, lambda _: "label", REWARD_PER_MINUTE, Clock.of(runs), "a\nb"
+            )
+        sheet.png()
+        figure = axes.figure
+        boxes = [part.get_tightbbox() for part in (*sheet.panels, *figure.legends, *figure.texts)]
+    assert figure.get_layout_engine() is None
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 9
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
 
 
 def test_what_a_shell_finds_beside_the_runs_is_passed_over_and_links_are_followed(harness):
