@@ -130,7 +130,7 @@ def pull(
 
 def export(
     source: options.Source,
-    file: Annotated[Path, Argument(help="The new file, such as pong.safetensors.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="The new file, such as pong.safetensors.")],
     *,
     half: Annotated[bool, Option("--half", help="Round to bfloat16, for half the size.")] = False,
     mongo: options.Mongo = None,

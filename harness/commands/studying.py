@@ -24,7 +24,9 @@ _REPORT = "report"
 
 
 def sweep(
-    file: Annotated[Path, Argument(help="A TOML file of games, seeds and the rest.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A TOML file of games, seeds and the rest.")
+    ],
     *,
     out: Annotated[
         Path | None, Option(help="The folder for its runs.  [default: ./runs/FILE's name]")

@@ -18,7 +18,7 @@ def fetch_run(uri: str, name: str, copy: RunFolder | None, to_write: bool) -> Ru
     """One run, into the default store. A `copy` already there is brought up to date."""
     try:
         with connect(uri) as database:
-            found = database.named(copy.read_settings()["id"] if copy else name)
+            name, found = _look_up(database, copy.read_settings()["id"] if copy else name)
             if not found:
                 return None
             run, settings = found[0], found[0]["settings"]
@@ -50,7 +50,8 @@ def fetch_all(uri: str, name: str, store: Path, out: Path | None, depth: Depth) 
     """A run or a sweep with all that is inside it, into `out` or else under its name in `store`."""
     folders: list[RunFolder] = []
     with connect(uri) as database:
-        for run in database.named(name):
+        name, found = _look_up(database, name)
+        for run in found:
             own_name = run["settings"]["name"]
             if out is None:
                 path = place_in(store, own_name, run["_id"])
@@ -74,3 +75,10 @@ def fetch_when_free(uri: str, run_id: str, path: Path, patience_seconds: float) 
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(1)
+
+
+def _look_up(database: Database, typed: str) -> tuple[str, list[Document]]:
+    """The name that is meant, and its runs. People type a run's folder too, as in `runs/pong/`."""
+    plain = str(Path(typed)).removeprefix(f"{DEFAULT_STORE}/")
+    found = database.named(typed)
+    return (typed, found) if found or plain == typed else (plain, database.named(plain))

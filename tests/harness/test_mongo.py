@@ -124,6 +124,7 @@ def test_push_and_pull_move_a_run_whole_with_its_evaluations(harness, database, 
     pulled = harness("pull run")["pulled"]
     assert pulled == [str(Path.cwd() / "runs" / name) for name in ("run", evaluation["name"])]
     assert files_of(RunFolder(Path(pulled[0]))) == files_of(stopped)
+    assert harness("pull ./runs/run/")["pulled"] == pulled
 
     for folder in ("run", "runs"):
         shutil.rmtree(folder)
@@ -263,6 +264,7 @@ def test_runs_lists_and_filters_both_kinds_and_outlives_mongodb(harness, databas
     assert names("") == ["both", "here", "there"]
     assert "broken/settings.json is damaged" in harness.errors
     assert names("--game ms_pacman") == names("--seed 3") == names("--name ot") == ["both"]
+    assert names("runs") == ["both", "here"]
     assert names("--state interrupted") == names("--set rate=1e-4") == ["here"]
     assert names("--rig hardware") == names("--rig left") == ["there"]
     assert [line.split("  ")[-1].strip() for line in harness.text("runs").splitlines()] == [
