@@ -51,9 +51,13 @@ def sweep(
         raise UserError(f"There is no file {file}. Give a sweep's TOML file, as in sweeps/.")
     out = (out or DEFAULT_STORE / file.stem).expanduser().resolve()
 
-    from harness.sweep.sweeping import Sweep
+    from harness.sweep.file import load_sweep
 
-    checked = Sweep(file, out, mongo, ray)
+    contents = load_sweep(file)
+
+    from harness.sweep.sweeping import Sweep  # Only now, so that a mistake is named sooner.
+
+    checked = Sweep(contents, file, out, mongo, ray)
     swept = checked.survey() if dry_run else checked.carry_out(jobs)
     rows = [(row["name"], row["state"], rate(row["reward_per_minute"])) for row in swept.runs]
     left = [row for row in swept.runs if row["state"] != FINISHED]

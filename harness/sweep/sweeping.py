@@ -19,7 +19,7 @@ from harness.store.folder import Facts
 from harness.store.journal import read_latest_totals
 from harness.studies import is_concluded
 from harness.sweep.cluster import check_cluster, ray_runner
-from harness.sweep.file import load_sweep
+from harness.sweep.file import SweepFile
 from harness.sweep.grid import USUAL_STEPS_PER_SECOND, Chain, Grid, Step, check_folder
 from harness.sweep.job import Job
 from harness.sweep.runners import local_runner
@@ -42,9 +42,11 @@ class Swept:
 class Sweep:
     """Constructing one checks all of it, the quickest checks first, and writes nothing."""
 
-    def __init__(self, file: Path, out: Path, mongo: str | None, ray: str | None) -> None:
+    def __init__(
+        self, contents: SweepFile, file: Path, out: Path, mongo: str | None, ray: str | None
+    ) -> None:
         """Without `mongo`, each run goes where its rig's file says. `ray` is a cluster."""
-        self._file, self._out, self._ray = load_sweep(file), out, ray
+        self._file, self._out, self._ray = contents, out, ray
         if out.exists() and not out.is_dir():
             raise UserError(f"{out} is a file. Give --out a folder.")
         new_marker = out / f"{_MARKER_PREFIX}{uuid4().hex}"
