@@ -13,8 +13,9 @@ demo: setup
 	$(BIN)/harness eval agent/nimble/pong.safetensors --rig virtual --minutes 1
 	$(BIN)/harness run --game Pong --rig virtual --minutes 2
 
+# Half of the time goes in waiting for real-time devices, so a second worker nearly halves it.
 test: setup mongod
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Without a mongod, the tests that need one are skipped; in CI they fail.
 mongod:

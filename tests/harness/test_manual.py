@@ -9,6 +9,7 @@ from typer.main import get_group
 
 import devbox.cli
 import robotroller.cli
+from devbox.actions import Switches
 from harness.cli import app as harness_app
 from harness.sweep.file import load_sweep
 from robotroller.config import load_rig
@@ -95,7 +96,7 @@ def test_the_devices_examples_run_on_virtual_ones():
     with VirtualRig() as rig:
         (code,) = blocks("docs/servos.md", "python")
         exec(code.replace("/dev/ttyACM0", str(rig.config.servo_port)), {})
-        assert rig.servos.truth(0).reads
+        assert rig.servos.switch_changed_ns(Switches.RIGHT)
         (code,) = blocks("docs/camera.md", "python")
         like = f"find_cameras(Path({str(rig.config.camera.device)!r}))"
         exec(code.replace("find_cameras()", like), names := {"Path": Path})
