@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt, model_validator
 
-from agent.interface import Hyperparameters, Precision, Task, Timestep, UnsuitableTaskError, View
+from agent.hyperparameters import Hyperparameters, Precision
+from agent.interface import Task, Timestep, UnsuitableTaskError, View
 from agent.observations import AreaResize
 from agent.replay import Fields
 

@@ -2,7 +2,7 @@
 
 import torch
 
-from agent.interface import Precision
+from agent.hyperparameters import Precision
 
 
 def best_device() -> torch.device:

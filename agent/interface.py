@@ -5,11 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+
+from agent.hyperparameters import Hyperparameters as Hyperparameters
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -17,13 +18,6 @@ if TYPE_CHECKING:
     from agent.replay import Replay
 
 Actions = NDArray[np.int64]
-Share = Annotated[float, Field(ge=0, le=1)]
-Rate = Annotated[float, Field(gt=0, le=1)]
-Precision = Literal["auto", "float32", "bfloat16"]
-Presets = Mapping[str, Mapping[str, object]]
-
-ON_A_RIG, NOT_ATARI = "rig", "not_atari"
-"""Presets that apply by themselves, as does one named after an Atari game."""
 
 
 @dataclass(frozen=True)
@@ -102,15 +96,6 @@ class DivergedError(ArithmeticError):
 
 class UnsuitableTaskError(ValueError):
     """The agent cannot play this task with these settings. The message says what would do."""
-
-
-class Hyperparameters(BaseModel):
-    """The base of every agent's settings. A misspelt key is an error."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    presets: ClassVar[Presets] = {}
-    """Named changes to the defaults. `ON_A_RIG` must leave the network and its inputs alone."""
 
 
 class Agent(ABC):

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from agent.device import best_device, working_dtype
-from agent.interface import Agent, DivergedError, Hyperparameters, Precision, State, Task
+from agent.hyperparameters import Hyperparameters, Precision
+from agent.interface import Agent, DivergedError, State, Task
 from agent.networks import Network, TargetNetwork
 from agent.replay import Fields, Layout, Replay
 from agent.working_copy import WorkingCopy

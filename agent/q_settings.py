@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from agent.decisions import DecisionSettings
-from agent.interface import Share
+from agent.hyperparameters import Share
 
 
 class QSettings(DecisionSettings):

@@ -3,7 +3,8 @@
 import numpy as np
 from pydantic import PositiveInt
 
-from agent.interface import Actions, Agent, Hyperparameters, State, Task, Timestep
+from agent.hyperparameters import Hyperparameters
+from agent.interface import Actions, Agent, State, Task, Timestep
 
 
 class RandomSettings(Hyperparameters):

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from agent.interface import Actions, Hyperparameters, Precision, Task
+from agent.hyperparameters import Hyperparameters, Precision
+from agent.interface import Actions, Task
 from agent.network_agent import NetworkAgent
 from agent.networks import Network
 

@@ -6,13 +6,17 @@ import pkgutil
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from agent.interface import NOT_ATARI, ON_A_RIG, Agent, Hyperparameters, Presets
+from agent.hyperparameters import NOT_ATARI, ON_A_RIG, Hyperparameters, Presets
 from devbox.errors import UserError
 from devbox.games import Game
 from harness.plan import Plan
 from harness.store.folder import Facts
 from robotroller.settings import validated
+
+if TYPE_CHECKING:
+    from agent.interface import Agent
 
 _SHIPPED = {
     "nimble": ("agent.nimble.agent:Nimble", "agent.nimble.settings:NimbleSettings"),
@@ -25,7 +29,7 @@ _SHIPPED = {
 """Each one's class, and its settings', which can be had without importing torch."""
 
 
-def find_agent(name: str) -> type[Agent]:
+def find_agent(name: str) -> "type[Agent]":
     if name not in _SHIPPED:
         if ":" not in name:
             raise UserError(
@@ -39,8 +43,13 @@ def find_agent(name: str) -> type[Agent]:
             f"Cannot load the agent {name!r}: {error}. Give MODULE:CLASS, where MODULE is "
             "installed or is a file in this folder, without its .py."
         ) from error
+
+    from agent.interface import Agent  # With NumPy, which a mistake need not wait for.
+
     if not (inspect.isclass(found) and issubclass(found, Agent)) or inspect.isabstract(found):
         raise UserError(f"{name!r} must be a subclass of agent.interface.Agent that defines act.")
+    if not issubclass(found.Settings, Hyperparameters):
+        raise UserError(f"{name}.Settings must be a subclass of agent.interface.Hyperparameters.")
     return found
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from agent.interface import DivergedError
 from devbox.errors import UserError
 from harness.checkpointer import Checkpointer
+from harness.contract import checked_state
 from harness.host import lower_thread_priority, short_garbage_collections, tune_process
 from harness.learners import Learner, start_learner
 from harness.loop import play
@@ -115,7 +116,7 @@ class _Sitting:
         if failure is None or isinstance(failure, RigError):
             with_replay = self._plan.keeping.keep_replay or not self._is_done()
             try:
-                self._checkpointer.save(self._agent.state(), with_replay=with_replay)
+                self._checkpointer.save(checked_state(self._agent), with_replay=with_replay)
             except (DivergedError, CannotWriteError) as error:
                 failure = error
         ended, message = self._ending(failure)
@@ -165,7 +166,7 @@ class _Sitting:
             self._checkpointer.weights_sha256 = weights_sha256(saved.state.weights)
             preparation.checkpoint = None  # It is as large as the agent.
         else:
-            self._checkpointer.save(agent.state())
+            self._checkpointer.save(checked_state(agent))
         if earlier:
             self._recorder.record(
                 "restart",

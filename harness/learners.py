@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from queue import SimpleQueue
 
 from agent.interface import Agent, State
+from harness.contract import checked_state, checked_update
 from harness.host import become_learner_thread
 from harness.worker import Worker
 
@@ -22,7 +23,7 @@ class Learner:
 
     def snapshot(self, receive: Callable[[State], object]) -> None:
         """Pass on the agent's state as it is between two updates, now or soon."""
-        receive(self._agent.state())
+        receive(checked_state(self._agent))
 
     def take_figures(self) -> list[dict[str, float]]:
         """What each update has reported since the last call."""
@@ -33,7 +34,7 @@ class Learner:
         return agent.task.learning and agent.updates + agent.updates_forgone < agent.updates_due
 
     def _update(self) -> None:
-        self._figures.put(self._agent.learn())
+        self._figures.put(checked_update(self._agent))
 
 
 class BackgroundLearner(Learner):
@@ -54,7 +55,7 @@ class BackgroundLearner(Learner):
             self._worker.submit(self._update_and_go_on)
 
     def snapshot(self, receive: Callable[[State], object]) -> None:
-        self._worker.submit(lambda: receive(self._agent.state()))
+        self._worker.submit(lambda: receive(checked_state(self._agent)))
         self._worker.submit(self._update_and_go_on)
 
     def stop(self) -> None:

@@ -15,6 +15,7 @@ from devbox.console import FRAMES_PER_SECOND, Console
 from devbox.errors import UserError
 from devbox.games import Game
 from harness.agents import find_agent, presets_of, settings_of_plan
+from harness.contract import check_can_restore, check_new
 from harness.memory import check_fits
 from harness.plan import Plan
 from harness.store.checkpoint import Checkpoint, check_finite, load_checkpoint, weights_sha256
@@ -61,7 +62,7 @@ class Preparation:
                 )
         training = plan.place.training
         if self.checkpoint or self._start or (training and training.eval_episodes):
-            _check_saves_itself(self._agent_class, plan.agent)
+            check_can_restore(self._agent_class, plan.agent, resumed=bool(self.checkpoint))
         self._settings = settings_of_plan(plan, self._start.notes if self._start else {})
         self.view = self._agent_class.view(self._settings)
 
@@ -73,7 +74,9 @@ class Preparation:
 
     def agent_for(self, task: Task) -> Agent:
         with refusing_unsuitable(self._plan):
-            return self._agent_class(task, self._settings, self._plan.seed)
+            agent = self._agent_class(task, self._settings, self._plan.seed)
+        check_new(agent)
+        return agent
 
     def new_agent(self, world: World) -> Agent:
         plan = self._plan
@@ -137,15 +140,6 @@ class Preparation:
             "rig_description": world.description,
             "steps_per_second": world.steps_per_second,
         }
-
-
-def _check_saves_itself(agent_class: type[Agent], name: str) -> None:
-    """Or an untrained agent would pass for the trained one."""
-    if agent_class.learn is not Agent.learn and agent_class.state is Agent.state:
-        raise UserError(
-            f"{name} learns but does not define state(), so what it learns is not kept, and it "
-            "cannot be resumed, evaluated or adapted."
-        )
 
 
 def check_game(agent_class: type[Agent], plan: Plan) -> None:

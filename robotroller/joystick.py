@@ -62,6 +62,11 @@ class Joystick:
         return self._loop.take_latencies_ns()
 
     @property
+    def action(self) -> int:
+        """The one being held: the newest, or none once it has timed out."""
+        return self._action_of(self._loop.status())
+
+    @property
     def fault(self) -> Fault | None:
         """Why the stick does not follow actions now. It clears by itself unless it is fatal."""
         return _fault_from(self._loop.fault())
@@ -84,7 +89,7 @@ class Joystick:
         status = self._loop.status()
         readings = status.readings or (None,) * len(Servo)
         return JoystickStatus(
-            action=[list(goals) for goals in self._goals].index(status.commanded),
+            action=self._action_of(status),
             servos=tuple(map(_servo_status, Servo, self._settings.ids, readings)),
             poll_rate_hz=status.poll_rate_hz,
             peak_current_ma=status.peak_current_ma,
@@ -105,6 +110,9 @@ class Joystick:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _action_of(self, status: native.LoopStatus) -> int:
+        return self._goals.index(tuple(status.commanded))
 
     def _slow_bus(self, poll_rate_hz: float) -> Fault:
         return Fault(

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from agent.decisions import OWN_SIZE
-from agent.interface import NOT_ATARI, ON_A_RIG, Presets, Share
+from agent.hyperparameters import NOT_ATARI, ON_A_RIG, Presets, Share
 from agent.q_settings import QSettings
 
 

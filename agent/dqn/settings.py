@@ -5,7 +5,7 @@ from typing import ClassVar
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from agent.decisions import OWN_SIZE, Pixels, RewardRule
-from agent.interface import NOT_ATARI, ON_A_RIG, Presets, Share
+from agent.hyperparameters import NOT_ATARI, ON_A_RIG, Presets, Share
 from agent.q_settings import QSettings
 
 

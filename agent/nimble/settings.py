@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from agent.interface import Hyperparameters, Precision, Rate, Share
+from agent.hyperparameters import Hyperparameters, Precision, Rate, Share
 
 
 class NimbleSettings(Hyperparameters):

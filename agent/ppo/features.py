@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from agent.decisions import NATURE_LAYERS
-from agent.interface import Hyperparameters, Part
+from agent.hyperparameters import Hyperparameters
+from agent.interface import Part
 
 _MOST_ONE_HOT = 16
 

@@ -6,7 +6,8 @@ from typing import ClassVar, Self
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from agent.decisions import OWN_SIZE, DecisionSettings, StackDepth
-from agent.interface import NOT_ATARI, ON_A_RIG, Part, Presets, Share, Task
+from agent.hyperparameters import NOT_ATARI, ON_A_RIG, Presets, Share
+from agent.interface import Part, Task
 from agent.ppo.features import Feature, usual_features
 from agent.ppo.pokemon_red import POKEMON_RED
 

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from agent.interface import Hyperparameters, Precision, Share
+from agent.hyperparameters import Hyperparameters, Precision, Share
 
 RateLog2 = Annotated[float, Field(le=0)]
 

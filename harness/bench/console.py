@@ -45,11 +45,15 @@ class ScriptedSwitches(GpioSwitches):
     def __init__(self, window: Window, seconds: float) -> None:
         super().__init__(Clock())
         self.read_at_ns: list[int] = []
+        self.cpu_s: list[float] = []
+        """The process's, at each second of play."""
         self._window, self._seconds = window, seconds
         self._script = [switches_of(a) for a in np.random.default_rng(0).choice(ACTION_COUNT, 997)]
 
     def read(self) -> Switches:
         times_ns = self.read_at_ns
+        if len(times_ns) % FRAMES_PER_SECOND == 0:
+            self.cpu_s.append(time.process_time())
         times_ns.append(time.monotonic_ns())
         self._window.quit_asked |= times_ns[-1] - times_ns[0] >= self._seconds * 1e9
         return self._script[len(times_ns) // 8 % len(self._script)]
@@ -78,17 +82,17 @@ def measure(effort: Effort) -> Iterator[Figure]:
         emulator = TimedEmulator(machine.console._ale)
         machine.console._ale = emulator  # type: ignore[assignment]
         window = stack.enter_context(closing(Window()))
-        switches = ScriptedSwitches(window, effort.pick(2, 120))
+        switches = ScriptedSwitches(window, effort.pick(3.2, 120))
         appliance = Appliance(machine, window, switches, Clock())
         listener = stack.enter_context(listening("127.0.0.1", 0))
         stack.enter_context(serving(create_api(appliance.loop, _TOKEN), listener))
         status_url = f"{url_of(listener)}/status?token={_TOKEN}"
         poller = stack.enter_context(subprocess.Popen([sys.executable, "-c", _POLLER, status_url]))
         stack.callback(poller.terminate)
-        start_s = time.process_time()
         appliance.run()
-        cpu_ms = 1000 * (time.process_time() - start_s) / machine.tally.frame
 
+    # The first second holds the API's start.
+    cpu_ms = 1000 * float(np.diff(switches.cpu_s[1:]).mean()) / FRAMES_PER_SECOND
     read_at_ns = np.array(switches.read_at_ns)
     delays_ms = (np.array(emulator.stepped_at_ns) - read_at_ns) / 1e6
     yield Figure("CPU time a frame, all threads", "ms", cpu_ms, target=at_most(2))

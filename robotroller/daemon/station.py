@@ -100,7 +100,7 @@ class Station:
         self.faults, self._pause_faults = (), {}
         self._last_report, self.newest = report, GoodFrame(report, picture)
         assert self.joystick is not None  # Its absence is a fault.
-        commanded = switches_of(self.joystick.status().action)
+        commanded = switches_of(self.joystick.action)
         for listener in self.listeners:
             listener()
         time.sleep(_DRIVER_FIRST_S)  # The rest can wait, and would hold the GIL from the stream.
