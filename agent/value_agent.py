@@ -1,12 +1,13 @@
 """The base of the agents that choose by their actions' values, and learn those from replay."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from agent.hyperparameters import Hyperparameters, Precision
-from agent.interface import Actions, Task
+from agent.interface import Actions, State, Task
 from agent.network_agent import NetworkAgent
 from agent.networks import Network
 
@@ -48,3 +49,7 @@ class ValueAgent(NetworkAgent[Network]):
     def load_weights(self, weights: dict[str, Tensor]) -> None:
         super().load_weights(weights)
         self._began_trained.fill_(True)
+
+    def load_state(self, state: State) -> None:
+        unless_said = {"began_trained": torch.zeros(1, dtype=torch.bool)}
+        super().load_state(replace(state, tensors=unless_said | state.tensors))

@@ -51,6 +51,8 @@ def find_folder(name: str) -> Path | None:
 def without_strays(names: Sequence[str]) -> list[str]:
     """As `runs/*` expands, it takes in reports and notes. Alone, those are still a mistake."""
     wanted = [name for name in names if not Path(name).exists() or find_folder(name)]
+    if wanted and (strays := [name for name in names if name not in wanted]):
+        print(f"Passed over, as they hold no run: {', '.join(strays)}", file=sys.stderr)
     return wanted or list(names)
 
 

@@ -71,6 +71,8 @@ class Figure:
     @property
     def met(self) -> bool | None:
         value = self.ratio if self.target and self.target.of_ratio else self.ours
+        if self.ours is None and self.baseline is not None:
+            return False
         if self.target is None or value is None:
             return None
         return bool(_COMPARISONS[self.target.relation](value, self.target.bound))

@@ -56,5 +56,6 @@ def _picture_errors(
         for picture, found in zip(pictures, errors, strict=True):
             if picture is not None:
                 found.append(picture_error(picture, shot.true_picture))
-    our_error, their_error = (statistics.mean(found) if found else None for found in errors)
-    return our_error, their_error
+    # Only the baseline is forgiven a frame without a picture.
+    our_error = statistics.mean(errors[0]) if len(errors[0]) == len(shots) else None
+    return our_error, statistics.mean(errors[1]) if errors[1] else None

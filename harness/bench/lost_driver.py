@@ -8,10 +8,12 @@ import time
 from collections.abc import Iterator
 
 from devbox.actions import Switches
+from devbox.errors import UserError
 from harness.bench.figure import Effort, Figure, at_most
 from robotroller.daemon.server import serve
 from robotroller.virtual.rig import VirtualRig
 
+_PATIENCE_S = 20
 _HELD = Switches.UP | Switches.LEFT | Switches.FIRE
 _DRIVER = """
 import sys, robotroller
@@ -30,12 +32,20 @@ def measure(effort: Effort) -> Iterator[Figure]:
 
 def _ms_to_neutral(rig: VirtualRig, url: str, blow: signal.Signals) -> float:
     with subprocess.Popen([sys.executable, "-c", _DRIVER, url]) as driver:
-        while rig.servos.switches() != _HELD:
-            time.sleep(0.01)
-        time.sleep(random.uniform(0.2, 0.3))
-        struck_ns = time.monotonic_ns()
-        driver.send_signal(blow)
-        while rig.servos.switches():
-            time.sleep(0.01)
-        driver.kill()
+        try:
+            _await_switches(rig, _HELD)
+            time.sleep(random.uniform(0.2, 0.3))
+            struck_ns = time.monotonic_ns()
+            driver.send_signal(blow)
+            _await_switches(rig, Switches.NONE)
+        finally:
+            driver.kill()
     return (max(rig.servos.switch_changed_ns(switch) or 0 for switch in _HELD) - struck_ns) / 1e6
+
+
+def _await_switches(rig: VirtualRig, wanted: Switches) -> None:
+    deadline_s = time.monotonic() + _PATIENCE_S
+    while rig.servos.switches() != wanted:
+        if time.monotonic() > deadline_s:
+            raise UserError(f"The switches were not {wanted!r} within {_PATIENCE_S} s.")
+        time.sleep(0.01)

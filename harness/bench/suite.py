@@ -70,8 +70,7 @@ def _measure(name: str, effort: Effort) -> list[Figure]:
         try:
             for figure in part.measure(effort):
                 figures.append(figure)
-        except UserError as error:
-            figures.append(
-                Figure("The rest" if figures else "All of it", "", None, note=str(error))
-            )
+        except Exception as error:  # The figures so far may have taken half an hour.
+            note = str(error) if isinstance(error, UserError) else repr(error)
+            figures.append(Figure("The rest" if figures else "All of it", "", None, note=note))
     return figures

@@ -25,13 +25,14 @@ def as_facts(measured: Measured, *, quick: bool) -> dict[str, object]:
 
 
 def as_text(measured: Measured, *, quick: bool) -> str:
-    verdicts = [figure.met for figures in measured.values() for figure in figures]
+    figures = [figure for figures in measured.values() for figure in figures]
+    verdicts, gaps = [figure.met for figure in figures], [f.ours for f in figures].count(None)
     met, missed = verdicts.count(True), verdicts.count(False)
     lines = [
         table(_HEADINGS, _rows(measured)),
         "",
         *(f"Baseline of {n}: {PARTS[n].baseline}." for n in measured if PARTS[n].baseline),
-        f"{met} of {met + missed} targets met, on {_machine()}.",
+        f"{met} of {met + missed} targets met, and {gaps} unmeasured, on {_machine()}.",
         _LABEL,
     ]
     if quick:

@@ -80,9 +80,11 @@ def test_a_policy_without_its_replay_eases_back_into_learning(kind, changes, opt
     new, adapting, resumed = (small(kind, **changes) for _ in range(3))
     assert shares_of(new) == [1, 1, 1]
     adapting.load_weights(new.state().weights)
-    resumed.load_state(new.state())
+    state = new.state()
+    del state.tensors["began_trained"]  # Format 1 does not require it.
+    resumed.load_state(state)
     assert shares_of(adapting) == expected
-    assert 0.7 < shares_of(resumed)[0] < 1
+    assert shares_of(resumed) == expected
 
 
 @learners

@@ -17,6 +17,7 @@ from tests.commands import result_of
         (Figure("", "ms", 3.1, 9.3, at_most(3)), 3, False),
         (Figure("", "%", 0, 100, at_least(100), more_is_better=True), None, False),
         (Figure("", "ms", 2, None, times_better(4)), None, None),
+        (Figure("", "", None, 5.5, times_better(1)), None, False),
         (Figure("", "/s", None, target=at_least(1)), None, None),
     ],
 )
@@ -34,7 +35,7 @@ def test_the_table_shows_misses_gaps_and_where_its_figures_are_from():
     ]
     assert "Slow 6.25 ms 1,250 ms 200x <= 6 ms MISSED" in lines
     assert "Absent unmeasured >= 20,000/s It needs a GPU." in lines
-    assert any(line.startswith("0 of 1 targets met") for line in lines)
+    assert any(line.startswith("0 of 1 targets met, and 1 unmeasured") for line in lines)
     assert any("not from hardware" in line for line in lines)
 
 

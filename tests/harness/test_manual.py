@@ -10,6 +10,7 @@ from typer.main import get_group
 import devbox.cli
 import robotroller.cli
 from devbox.actions import Switches
+from harness.bench.suite import PARTS
 from harness.cli import app as harness_app
 from harness.sweep.file import load_sweep
 from robotroller.config import load_rig
@@ -130,3 +131,10 @@ def test_every_link_leads_somewhere(page):
             titles = re.findall(r"^#+ (.*)", prose(str(target.relative_to(ROOT))), re.MULTILINE)
             anchors = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
             assert heading in anchors
+
+
+def test_every_benchmark_that_is_named_exists():
+    text = "".join(PAGES.values())
+    for module in re.findall(r"python -m benchmarks\.([a-z_]+)", text):
+        assert (ROOT / f"benchmarks/{module}.py").exists()
+    assert set(re.findall(r"harness bench (\w+)", text)) <= PARTS.keys()
