@@ -89,6 +89,6 @@ def create_api(
 async def _explain(_request: Request, error: RequestValidationError) -> JSONResponse:
     """FastAPI's own answer takes the body of a plain `curl -d` for an empty one."""
     flaws = [f"{' '.join(map(str, flaw['loc']))}: {flaw['msg']}." for flaw in error.errors()]
-    if error.body is not None:
+    if isinstance(error.body, bytes | str):
         flaws.append("A body is JSON, with Content-Type: application/json, as curl --json sends.")
     return JSONResponse({"detail": " ".join(flaws)}, 422)

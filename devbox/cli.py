@@ -4,13 +4,13 @@ import os
 import shlex
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from devbox.access import API_PORT, checked_token, token_in
-from devbox.command import JsonOption, new_app, report, run_app
+from devbox.command import JsonOption, new_app, path_option, report, run_app
 from devbox.errors import UserError
 from devbox.games import all_games, find_game
 from devbox.scores import ScoreFile
@@ -19,11 +19,6 @@ from devbox.web_server import listening
 app = new_app("The Atari console of a Physical Atari rig.")
 
 GameOption = Annotated[str, Option(help="The game to start in.")]
-
-
-def _path_option(meaning: str) -> Any:
-    # A shell leaves the tilde in --scores=~/file, which would make a folder of that name.
-    return Option(help=meaning, callback=lambda path: path and Path(os.path.expanduser(path)))  # noqa: PTH111
 
 
 @app.command()
@@ -39,9 +34,9 @@ def run(
         bool, Option("--overlay", help="Show rates, late frames and switches.")
     ] = False,
     scores: Annotated[
-        Path | None, _path_option("Default: ~/.local/state/devbox/scores.jsonl.")
+        Path | None, path_option("Default: ~/.local/state/devbox/scores.jsonl.")
     ] = None,
-    token_file: Annotated[Path | None, _path_option("Serve the API, with this token.")] = None,
+    token_file: Annotated[Path | None, path_option("Serve the API, with this token.")] = None,
     host: Annotated[str, Option(help="The API's address.")] = "127.0.0.1",
     port: Annotated[
         int, Option(min=0, max=65535, help="The API's port; 0 takes any free one.")
@@ -73,14 +68,14 @@ def flash(
         Path,
         Argument(help="A Raspberry Pi OS Lite image (.img, .img.xz), or a mounted boot partition."),
     ],
-    out: Annotated[Path | None, _path_option("The image to make. Default: HOSTNAME.img.")] = None,
+    out: Annotated[Path | None, path_option("The image to make. Default: HOSTNAME.img.")] = None,
     card: Annotated[
         Path | None, Option(help="Then have rpi-imager write the image to this device.")
     ] = None,
     hostname: Annotated[str, Option(help="The devbox will be at HOSTNAME.local.")] = "devbox",
     user: Annotated[str, Option(help="The account to log in to.")] = "pi",
     ssh_key: Annotated[
-        Path | None, _path_option("A file of public keys. Default: ~/.ssh/id_*.pub.")
+        Path | None, path_option("A file of public keys. Default: ~/.ssh/id_*.pub.")
     ] = None,
     password: Annotated[
         str | None, Option(envvar="DEVBOX_PASSWORD", help="Asked for if there is no key.")

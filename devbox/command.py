@@ -5,14 +5,19 @@ import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from devbox import __version__
 from devbox.errors import UserError
+from devbox.rig_files import expanded
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+
+
+def path_option(summary: str) -> Any:
+    return typer.Option(parser=expanded, metavar="PATH", help=summary)
 
 
 def new_app(summary: str) -> typer.Typer:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from devbox.errors import UserError
+from devbox.rig_files import expanded
 from harness.mongo.address import server_of
 from harness.policy import Policy
 from harness.store.folder import DEFAULT_STORE, Facts, RunFolder, runs_under
@@ -20,7 +21,7 @@ _LISTED_SETTINGS = (
 
 def find_run(name: str, mongo_uri: str | None, *, to_write: bool = False) -> RunFolder:
     """A folder, or a name in the default store or in MongoDB, from which it is then fetched."""
-    typed, kept = RunFolder(Path(name).expanduser().absolute()), _in_store(name)
+    typed, kept = RunFolder(expanded(name).absolute()), _in_store(name)
     if typed.exists():
         if not to_write:
             return typed
@@ -37,14 +38,14 @@ def find_run(name: str, mongo_uri: str | None, *, to_write: bool = False) -> Run
 
 def find_policy(name: str, mongo_uri: str | None) -> Policy:
     """A weights file, or a run."""
-    path = Path(name).expanduser()
+    path = expanded(name)
     is_file = path.is_file() or path.suffix == ".safetensors"
     return Policy.of(path if is_file else find_run(name, mongo_uri))
 
 
 def find_folder(name: str) -> Path | None:
     """A run, or a folder of runs, as typed or in the default store."""
-    candidates = (Path(name).expanduser(), _in_store(name).path)
+    candidates = (expanded(name), _in_store(name).path)
     return next((path for path in candidates if any(runs_under(path))), None)
 
 

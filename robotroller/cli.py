@@ -6,11 +6,11 @@ import time
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from devbox.command import JsonOption, check_writable, new_app, report, run_app
+from devbox.command import JsonOption, check_writable, new_app, path_option, report, run_app
 from devbox.errors import UserError
 from devbox.rig_files import configured_rig_name, expanded
 
@@ -27,17 +27,13 @@ NewRigOption = Annotated[
 BodyOption = Annotated[str | None, typer.Option(help="A virtual rig's body: a, b or a file.")]
 
 
-def _path_option(summary: str) -> Any:
-    return typer.Option(parser=expanded, metavar="PATH", help=summary)
-
-
 @app.command()
 def setup(
     rig: NewRigOption = None,
-    port: Annotated[Path | None, _path_option("The servo adapter's serial port.")] = None,
-    camera: Annotated[Path | None, _path_option("The camera's device.")] = None,
+    port: Annotated[Path | None, path_option("The servo adapter's serial port.")] = None,
+    camera: Annotated[Path | None, path_option("The camera's device.")] = None,
     from_paper: Annotated[
-        Path | None, _path_option("A JSON configuration of the paper's code, to take over.")
+        Path | None, path_option("A JSON configuration of the paper's code, to take over.")
     ] = None,
     mongo: Annotated[str | None, typer.Option(help="A MongoDB address to remember.")] = None,
     body: BodyOption = None,
@@ -122,7 +118,7 @@ def doctor(rig: RigOption = None, body: BodyOption = None, as_json: JsonOption =
 def release(
     rig: RigOption = None,
     port: Annotated[
-        Path | None, _path_option("Without a rig's file: the port of servos 50 to 52.")
+        Path | None, path_option("Without a rig's file: the port of servos 50 to 52.")
     ] = None,
 ) -> None:
     """Turn the servos' torque off, as after a program was killed outright."""
@@ -162,10 +158,13 @@ def serve(
     if isinstance(choice.rig, RigConfig):
         if game and not choice.practice:
             raise UserError("--game is for a virtual rig. A real one's game is chosen by each run.")
-        from robotroller.daemon_link import running_daemon
+        from robotroller.daemon_link import WrongTokenError, running_daemon
 
-        if running := running_daemon(choice.rig):
-            raise UserError(f"The rig {choice.rig.name} is being served already, at {running.url}.")
+        with suppress(WrongTokenError):  # It may be another rig's. Then its port is refused below.
+            if running := running_daemon(choice.rig):
+                raise UserError(
+                    f"The rig {choice.rig.name} is being served already, at {running.url}."
+                )
     with claimed_address(daemon):  # Now, rather than after the devices have started.
         choice = choice.model_copy(update={"daemon": daemon})
 
@@ -189,8 +188,8 @@ def latency(
     body: BodyOption = None,
     trials: Annotated[int, typer.Option(min=1, max=1000, help="For each pair of actions.")] = 30,
     pairs: Annotated[int, typer.Option(min=1, max=306, help="How many pairs to time.")] = 306,
-    out: Annotated[Path | None, _path_option("A folder for the heat map and table.")] = None,
-    save_body: Annotated[Path | None, _path_option("Save a body file for `sim`.")] = None,
+    out: Annotated[Path | None, path_option("A folder for the heat map and table.")] = None,
+    save_body: Annotated[Path | None, path_option("Save a body file for `sim`.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Time the rig from screen to closed switch. All trials take about 40 minutes."""
@@ -222,7 +221,7 @@ def decode(
     clip: Annotated[
         Path, typer.Argument(parser=expanded, metavar="CLIP", help="A video of a devbox's screen.")
     ],
-    frames: Annotated[Path | None, _path_option("A folder for the game's pictures.")] = None,
+    frames: Annotated[Path | None, path_option("A folder for the game's pictures.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Read the rewards and the game's pictures from a recorded clip."""

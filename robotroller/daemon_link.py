@@ -26,7 +26,7 @@ from robotroller.rig_choice import RigChoice, is_url
 _LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-class _WrongTokenError(RigError):
+class WrongTokenError(RigError):
     pass
 
 
@@ -56,7 +56,10 @@ class DaemonLink(ApiLink):
         except (ValueError, KeyError, TypeError):
             detail = f"What answers at {self.url} is not a rig's daemon (HTTP {status})."
         if status == 401:
-            return _WrongTokenError(f"{detail} Put that of {self.url} in {TOKEN_VARIABLE}.")
+            return WrongTokenError(
+                f"{detail} Give that of {self.url}: in the URL or the rig's file, or, if they "
+                f"have none, in {TOKEN_VARIABLE}."
+            )
         return RigError(detail)
 
 
@@ -96,7 +99,7 @@ def running_daemon(config: RigConfig) -> DaemonLink | None:
     try:
         if link.request("GET", "/rig")["servo_port"] == str(config.servo_port):
             return link
-    except _WrongTokenError:
+    except WrongTokenError:
         link.close()
         raise
     except (RigError, KeyError, TypeError):

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from devbox.command import JsonOption, report
 from devbox.errors import UserError
+from devbox.rig_files import expanded
 from harness.bench.figure import PAPERS_AGENT, Effort
 
 
@@ -28,7 +29,7 @@ def bench(
     from harness.bench import suite, table
 
     chosen = suite.choose_parts(parts or (), quick=quick)
-    if paper and not ((paper := paper.expanduser().absolute()) / PAPERS_AGENT).is_file():
+    if paper and not ((paper := expanded(paper).absolute()) / PAPERS_AGENT).is_file():
         raise UserError(
             f"{paper} has no {PAPERS_AGENT}. Give a checkout of "
             "Keen-Technologies/physical-atari-rlc."

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from devbox.command import JsonOption, report
 from devbox.errors import UserError
+from devbox.rig_files import expanded
 from harness.catalogue import find_folder, find_policy, list_runs, not_found, without_strays
 from harness.commands import options
 from harness.mongo.address import find_mongo, require_mongo, server_of
@@ -121,7 +122,7 @@ def pull(
 
     pulled: list[str] = []
     for name in names:
-        folders = fetch_all(uri, name, DEFAULT_STORE, out and out.expanduser(), Depth.REPLAY)
+        folders = fetch_all(uri, name, DEFAULT_STORE, out and expanded(out), Depth.REPLAY)
         if not folders:
             raise UserError(f"{server_of(uri)} has no run {name!r}. `harness runs` lists them.")
         pulled += (str(folder.path) for folder in folders)
@@ -137,7 +138,7 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write a run's policy alone to a file, which eval, adapt and run --weights accept."""
-    if (file := file.expanduser()).exists():
+    if (file := expanded(file)).exists():
         raise UserError(f"{file} exists, and is never overwritten.")
     policy = find_policy(source, find_mongo(mongo))
     assert policy.path is not None

@@ -10,6 +10,7 @@ from typer import Option
 
 from devbox.command import JsonOption, check_writable, report
 from devbox.errors import UserError
+from devbox.rig_files import expanded
 from harness.catalogue import find_policy, find_run
 from harness.commands import options
 from harness.mongo.address import find_mongo
@@ -258,7 +259,7 @@ def _keeping(checkpoint_seconds: float, keep_replay: bool, video: bool) -> Keepi
 
 def _unused(out: Path | None) -> Path | None:
     if out is not None:
-        check_unused(out := out.expanduser())
+        check_unused(out := expanded(out))
         check_writable(out)
     return out
 

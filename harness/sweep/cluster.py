@@ -34,7 +34,9 @@ def check_cluster(address: str) -> None:
             raise ValueError("give HOST:PORT (the port is usually 6379), ray://HOST:PORT or auto")
         socket.create_connection((parts.hostname, parts.port), timeout=5).close()
     except (OSError, ValueError) as error:
-        raise UserError(f"No Ray cluster answers at {address}: {error}.") from error
+        raise UserError(
+            f"No Ray cluster answers at {address}: {error}. On one of its nodes, `auto` finds it."
+        ) from error
 
 
 @contextmanager
@@ -107,7 +109,10 @@ def _needs(job: Job, at_once: int, gpus: float | None, nodes: Sequence[Facts]) -
     fitting = [node for node in nodes if all(node.get(k, 0) >= n for k, n in needs.items())]
     if not fitting:
         wanted = f"{job.memory_bytes / 1e9:.1f} GB of memory" + (" and a GPU" if share else "")
-        raise UserError(f"No node that could run {job.step.name} has a core, {wanted}.")
+        raise UserError(
+            f"No node that could run {job.step.name} has a core, {wanted}. Add one, or ask for "
+            "less replay or no `gpus`."
+        )
     with_gpus = [node for node in fitting if node.get("GPU") and gpus is None]
     needs["CPU"] = min(job.cores, max(node["CPU"] for node in with_gpus or fitting))
     if with_gpus:

@@ -11,6 +11,7 @@ from itertools import product
 from pathlib import Path
 
 from devbox.errors import UserError
+from devbox.rig_files import expanded
 from harness.places import find_place, place_of, public
 from harness.plan import SIM, Duration, Home, Keeping, Place, Plan
 from harness.store.folder import RunFolder, check_unused
@@ -143,7 +144,7 @@ class Grid:
         if re.fullmatch(r"[\w.-]+:\d+", word):
             raise UserError(f"In {self._file}, write a daemon's address as http://{word}.")
         is_a_name = is_url(word) or re.fullmatch(r"[\w-]+", word)
-        return word if is_a_name else str(self._file.absolute().parent / Path(word).expanduser())
+        return word if is_a_name else str(self._file.absolute().parent / expanded(word))
 
     def _home(self, store: Path, prefix: str, wanted: str, parent: str | None) -> Home:
         name = re.sub(r"[^\w.=+-]", "_", wanted, flags=re.ASCII)

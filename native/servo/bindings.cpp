@@ -38,6 +38,7 @@ void bind_control_table(py::module_& module) {
   }
   module.attr("FULL_PWM") = kFullPwm;
   module.attr("TICKS_PER_TURN") = kTicksPerTurn;
+  module.attr("LARGEST_HOMING_OFFSET") = kLargestHomingOffset;
   module.attr("REPLY_TO_EVERYTHING") = kReplyToEverything;
   py::class_<Model>(module, "Model")
       .def_readonly("name", &Model::name)

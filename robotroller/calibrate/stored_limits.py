@@ -13,7 +13,6 @@ from robotroller.servos.settings import ServoSettings
 
 _REGISTERS = (native.MIN_POSITION_LIMIT, native.MAX_POSITION_LIMIT, native.HOMING_OFFSET)
 _LAST_TICK = native.TICKS_PER_TURN - 1
-_LARGEST_OFFSET = 1024
 _SPRINGING_BACK_S = 0.4
 _ROOM_FOR_HAND_EDITS_TICKS = 16
 
@@ -66,9 +65,13 @@ def _rest_with_room(bus: Bus, servo_id: int) -> int:
         return not LONGEST_THROW_TICKS <= rest() <= _LAST_TICK - LONGEST_THROW_TICKS
 
     # A larger offset counts in some operating modes and not in others.
-    if cramped() or abs(bus.read(servo_id, native.HOMING_OFFSET)) > _LARGEST_OFFSET:
+    if cramped() or abs(bus.read(servo_id, native.HOMING_OFFSET)) > native.LARGEST_HOMING_OFFSET:
         bus.store(servo_id, native.HOMING_OFFSET, 0)
     if cramped():
-        towards_middle = _LARGEST_OFFSET if rest() < _LAST_TICK / 2 else -_LARGEST_OFFSET
+        towards_middle = (
+            native.LARGEST_HOMING_OFFSET
+            if rest() < _LAST_TICK / 2
+            else -native.LARGEST_HOMING_OFFSET
+        )
         bus.store(servo_id, native.HOMING_OFFSET, towards_middle)
     return rest()

@@ -86,5 +86,5 @@ def _alarm(switch: Switches, *, closed: bool) -> Fault:
     return Fault(
         f"contact_{name}",
         f"The joystick's {name} switch {symptom}. Check the joystick's cable and the servo's "
-        "horn, then run `robotroller calibrate`.",
+        "horn, then run `robotroller calibrate` with the same --rig.",
     )

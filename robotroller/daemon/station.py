@@ -22,7 +22,8 @@ _FAULT_CHECK_INTERVAL_S = 0.02
 _DRIVER_FIRST_S = 0.007
 _NOT_CALIBRATED = Fault(
     "not_calibrated",
-    "This rig has no calibration, so its servos stay limp. Run `robotroller calibrate`.",
+    "This rig has no calibration, so its servos stay limp. "
+    "Run `robotroller calibrate` with the same --rig.",
     fatal=True,
 )
 

@@ -22,7 +22,12 @@ def examine(config: RigConfig) -> Iterator[Check]:
     yield check_permissions(config)
     if config.devbox:
         yield _check_devbox(config.devbox)
-    if daemon := running_daemon(config):
+    try:
+        daemon = running_daemon(config)
+    except RigError as error:
+        yield Check("daemon", False, str(error))
+        return
+    if daemon:
         with closing(daemon):
             yield _check_daemon(daemon)
     else:

@@ -30,7 +30,10 @@ def check_permissions(config: RigConfig) -> Check:
 
 def _problem(part: str, device: Path) -> str | None:
     if not device.exists():
-        return f"There is no {part} at {device}. Plug it in, or run `robotroller setup` to find it."
+        return (
+            f"There is no {part} at {device}. Plug it in, or find it by running "
+            "`robotroller setup` with the same --rig."
+        )
     if os.access(device, os.R_OK | os.W_OK):
         return None
     return (

@@ -12,6 +12,8 @@ from robotroller.servos.settings import Servo, ServoSettings
 from robotroller.vision.eye import Eye
 from robotroller.vision.switch_witness import NoLedgerError, SwitchWitness
 
+_CALIBRATE = "`robotroller calibrate` with the same --rig"
+
 
 def check_servos(config: RigConfig) -> list[Check]:
     """The servos get no torque."""
@@ -28,7 +30,7 @@ def check_servos(config: RigConfig) -> list[Check]:
 def check_switches(config: RigConfig, eye: Eye) -> Iterator[Check]:
     """Without a ledger to read, the stick still moves, for the sake of the other checks."""
     if config.calibration is None:
-        yield Check("switches", False, "There is no calibration. Run `robotroller calibrate`.")
+        yield Check("switches", False, f"There is no calibration. Run {_CALIBRATE}.")
         return
     try:
         witness = SwitchWitness(eye)
@@ -45,7 +47,7 @@ def check_switches(config: RigConfig, eye: Eye) -> Iterator[Check]:
         yield Check("switches", False, str(error))
         return
     if rehearsal.complaint:
-        remedy = "Check the joystick's cable and the horns, then run `robotroller calibrate`."
+        remedy = f"Check the joystick's cable and the horns, then run {_CALIBRATE}."
         yield Check("switches", False, f"{rehearsal.complaint} {remedy}")
     elif witness:
         yield Check("switches", True, f"All {rehearsal.actions_verified} actions work.")
@@ -58,7 +60,7 @@ def _expect_answers(bus: Bus, settings: ServoSettings) -> None:
     if silent := [settings.label(s) for s in Servo if not bus.answers(settings.ids[s])]:
         raise RigError(
             f"There is no answer from the {' or the '.join(silent)}. Check the cables and the "
-            "servos' power. For new servos, run `robotroller setup`."
+            "servos' power. For new servos, run `robotroller setup` with the same --rig."
         )
 
 

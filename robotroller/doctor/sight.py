@@ -36,5 +36,6 @@ def check_tags(view: View) -> Check:
         if corner not in view.corners
     ]
     if view.exposure != "good":
-        problems.append(f"The picture is too {view.exposure}. Run `robotroller setup` again.")
+        remedy = "Run `robotroller setup` with the same --rig."
+        problems.append(f"The picture is too {view.exposure}. {remedy}")
     return verdict("tags", problems, "The camera sees all four corner tags.")

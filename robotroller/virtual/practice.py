@@ -7,6 +7,7 @@ from pathlib import Path
 
 from robotroller.calibrate.stored_limits import rests_with_room
 from robotroller.config import devices_note, load_rig
+from robotroller.errors import RigError
 from robotroller.virtual.body import Body
 from robotroller.virtual.rig import VirtualRig
 
@@ -21,16 +22,16 @@ def practice_devices(
         try:
             fcntl.flock(note, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            pass
+            if not devices_note(path).stat().st_size:
+                raise RigError(f"Another program is starting the rig {path.stem}.") from None
         else:
             note.truncate(0)
             config = load_rig(path) if path.exists() else None
             body = body.addressed(config.servos if config else None)
             with VirtualRig(body, game, seed) as parts:
                 port = parts.config.servo_port
-                if (
-                    config and config.calibration
-                ):  # Real servos would have kept their homing offsets.
+                # Real servos would have kept their homing offsets.
+                if config and config.calibration:
                     rests_with_room(port, config.servos)
                 print(port.parent, end="", file=note, flush=True)
                 try:
