@@ -24,7 +24,7 @@ def _area_weights(source: int, target: int) -> NDArray[np.float32]:
 
 
 class AreaResize:
-    """Exact area averaging, as matrix products so small that BLAS starts no threads."""
+    """Exact area averaging, as small matrix products."""
 
     def __init__(self, source: Shape, target: Shape) -> None:
         self._rows = _area_weights(source[0], target[0])
