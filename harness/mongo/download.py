@@ -72,9 +72,8 @@ def download(database: Database, run_id: str, path: Path, depth: Depth) -> RunFo
                 stored = latest
                 _download_files(database, run_id, folder, depth)
         newer = {"run_id": run_id, "n": {"$gte": count, "$lt": stored}}
-        found = database.records.find(newer, OWN_FIELDS_LEFT_OUT, batch_size=BATCH_RECORDS).sort(
-            "n"
-        )
+        found = database.records.find(newer, OWN_FIELDS_LEFT_OUT, batch_size=BATCH_RECORDS)
+        found.sort("n")
         while records := list(islice(found, BATCH_RECORDS)):
             append_records(folder.journal, records)
     return folder

@@ -63,8 +63,8 @@ constexpr Register indirect_data(int firmware) {
 constexpr int kFirstFirmwareWithFastSyncRead = 46;
 constexpr int kFirstFirmwareWithStartupConfiguration = 46;
 constexpr int kTicksPerTurn = 4096;
-constexpr int kLargestHomingOffset =
-    1024;  // Position mode ignores a larger one; other modes do not.
+// Position mode ignores a larger one; other modes do not.
+constexpr int kLargestHomingOffset = 1024;
 constexpr int kFullPwm = 885;
 constexpr int kPositionMode = 3;
 constexpr int kMultiTurnMode = 4;

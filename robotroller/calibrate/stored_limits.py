@@ -68,10 +68,6 @@ def _rest_with_room(bus: Bus, servo_id: int) -> int:
     if cramped() or abs(bus.read(servo_id, native.HOMING_OFFSET)) > native.LARGEST_HOMING_OFFSET:
         bus.store(servo_id, native.HOMING_OFFSET, 0)
     if cramped():
-        towards_middle = (
-            native.LARGEST_HOMING_OFFSET
-            if rest() < _LAST_TICK / 2
-            else -native.LARGEST_HOMING_OFFSET
-        )
-        bus.store(servo_id, native.HOMING_OFFSET, towards_middle)
+        towards_middle = 1 if rest() < _LAST_TICK / 2 else -1
+        bus.store(servo_id, native.HOMING_OFFSET, towards_middle * native.LARGEST_HOMING_OFFSET)
     return rest()
