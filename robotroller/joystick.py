@@ -35,7 +35,7 @@ class Joystick:
             raise RigError("The servos get no torque without this robot's Calibration.")
         self._port = os.fspath(port)
         self._settings = settings
-        self._goals = [calibration.goals(switches_of(action)) for action in range(ACTION_COUNT)]
+        self._goals = [[*calibration.goals(switches_of(a))] for a in range(ACTION_COUNT)]
         self._loop = open_loop(self._port, settings, calibration.travels())
         # Also runs when the joystick is collected, and when the interpreter exits.
         self._close = weakref.finalize(self, close_loop, self._loop)
@@ -64,7 +64,7 @@ class Joystick:
     @property
     def action(self) -> int:
         """The one being held: the newest, or none once it has timed out."""
-        return self._action_of(self._loop.status())
+        return self._goals.index(self._loop.status().commanded)
 
     @property
     def fault(self) -> Fault | None:
@@ -89,7 +89,7 @@ class Joystick:
         status = self._loop.status()
         readings = status.readings or (None,) * len(Servo)
         return JoystickStatus(
-            action=self._action_of(status),
+            action=self._goals.index(status.commanded),
             servos=tuple(map(_servo_status, Servo, self._settings.ids, readings)),
             poll_rate_hz=status.poll_rate_hz,
             peak_current_ma=status.peak_current_ma,
@@ -110,9 +110,6 @@ class Joystick:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _action_of(self, status: native.LoopStatus) -> int:
-        return self._goals.index(tuple(status.commanded))
 
     def _slow_bus(self, poll_rate_hz: float) -> Fault:
         return Fault(
