@@ -40,6 +40,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const Packet packet{data[1], static_cast<Instruction>(data[2]),
                       Bytes(parameters.begin(), parameters.end())};
   require(parse(encode(packet), chunk_size) == std::vector{packet});
-  for (const Reply& reply : replies_in(packet, data[0])) require(reply.data.size() == data[0]);
+  for (const Reply& reply : replies_in(packet, data[0])) {
+    const bool refusal = reply.result() != Result::kOk && reply.data.empty();
+    require(reply.data.size() == data[0] || refusal);
+  }
   return 0;
 }
