@@ -1,5 +1,6 @@
 """How soon the commands answer."""
 
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -52,4 +53,4 @@ def _seconds(words: str, fails: bool, tries: int) -> float:
         times.append(time.monotonic() - start_s)
         if bool(finished.returncode) != fails or "Traceback" in finished.stderr:
             raise UserError(f"`{words}` did not answer as it should.")
-    return sorted(times)[tries // 2]
+    return statistics.median(times)

@@ -13,6 +13,7 @@ from harness.agents import settings_of_plan
 from harness.catalogue import state_of
 from harness.mongo.address import find_mongo
 from harness.outcome import DIVERGED, FINISHED
+from harness.places import check_rig
 from harness.stopping import catching_stop_signals
 from harness.store.files import holding
 from harness.store.folder import Facts
@@ -24,8 +25,6 @@ from harness.sweep.grid import USUAL_STEPS_PER_SECOND, Chain, Grid, Step, check_
 from harness.sweep.job import Job
 from harness.sweep.runners import local_runner
 from harness.sweep.schedule import run_chains
-from robotroller.config import load_rig
-from robotroller.rig_choice import is_url
 
 NOT_STARTED = "not started"
 
@@ -64,9 +63,8 @@ class Sweep:
         if ray:  # Its rigs are known only to its nodes.
             check_cluster(ray)
         else:
-            for rig in {step.plan.place.rig for step in self._steps() if step.rig}:
-                if not is_url(rig):
-                    load_rig(rig)
+            for place in {s.plan.place.rig: s.plan.place for s in self._steps()}.values():
+                check_rig(place)
         for step in self._steps():
             check_folder(step)
 
